@@ -174,7 +174,12 @@ describe("a run that goes well", () => {
     ["by replacement", { controlPlane: REPLACE }],
   ])("gives no reason that needs a person while it changes the control plane %s", async (_, fields) => {
     const rig = new Scenario([controlPlane()], { ...fields, pools: [] });
-    await rig.complete();
+    const blocked = new Set();
+    rig.start();
+    await rig.until(
+      async () => blocked.add(await blockedOf(rig)) && rig.tasks().length > 0 && !(await rig.record()).run,
+    );
+    expect([(await rig.finish()).result, ...blocked]).toEqual(["completed", "False"]);
     expect(rig.reasonsSeen).toContain("ControlPlaneRestarting");
     expect([...rig.reasonsSeen].filter((code) => needsAttention({ code }))).toEqual([]);
   });
@@ -192,6 +197,9 @@ describe("a run that goes well", () => {
     ]);
     expect((await rig.finish()).result).toBe("halted");
     expect(await problems()).toMatchObject([{ code: "ControlPlaneUnhealthy", fix: expect.stringMatching(/forget/) }]);
+    expect((await rig.status()).conditions).toContainEqual(
+      expect.objectContaining({ type: "Blocked", reason: "NodeFailed" }),
+    );
   });
 
   test("does not call it a restart when the node dies after it was seen healthy", async () => {
@@ -239,8 +247,19 @@ describe("a budget whose StatefulSet is recreating a pod", () => {
     const busy = { code: "BudgetBusy", message: expect.stringMatching(/until the missing pods of StatefulSet/) };
     expect((await rig.why("w-1")).filter(({ code }) => code.startsWith("Budget"))).toMatchObject([busy]);
     expect([rig.reasonsSeen.has("BudgetNeverAllows"), await blockedOf(rig)]).toEqual([false, "False"]);
-    expect((await rig.finish()).reasons[0]).toMatchObject({ ...busy, code: "BudgetNeverAllows" });
+    const { result, reasons } = await rig.finish();
+    expect([result, reasons[0]]).toMatchObject(["blocked", busy]);
+    expect(reasons.map(({ code }) => code)).toContain("ValidationTimedOut");
     expect(rig.tasks().map(({ node }) => node)).toEqual(["w-2"]);
+  });
+
+  test("is busy in the plan too, which warns and rehearses the whole run", async () => {
+    const rig = new Scenario([upgraded(), workers(2), withoutLastPod({ minAvailable: 2 })]);
+    const { ok, rehearsed, findings } = await applyWithPlan(rig);
+    expect([ok, rehearsed]).toEqual([true, true]);
+    expect(findings.filter(({ code }) => code.startsWith("Budget"))).toMatchObject([
+      { code: "BudgetBusy", severity: "warning" },
+    ]);
   });
 
   test.each([

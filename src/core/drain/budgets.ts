@@ -83,7 +83,7 @@ export function overlapReason(pod: PodInfo, budgets: readonly Budget[]): Reason 
   };
 }
 
-/** Why the budget will not open by itself; undefined when it is open, or will be. */
+/** Why a drain should not begin to wait for the budget; undefined when it is open, or will be once its pods are Ready. */
 export function deadlockOf(view: View, pod: PodInfo, budget: Budget): Reason | undefined {
   if (budget.disruptionsAllowed > 0 || !spends(pod, budget)) return undefined;
   const sick = sickPodsOf(view, budget);
@@ -100,7 +100,7 @@ export function deadlockOf(view: View, pod: PodInfo, budget: Budget): Reason | u
   }
   if (awaitsMissingPods(view.world, budget)) {
     return {
-      code: "BudgetNeverAllows",
+      code: "BudgetBusy",
       objects: [budgetRef(budget), workload],
       message: `Budget ${budgetName(budget)} needs ${plural(budget.desiredHealthy, "healthy pod")}, and allows no eviction until the missing pods of ${workload} are back.`,
       fix: `If they do not come, see \`kubectl -n ${pod.namespace} get events\`.`,

@@ -46,7 +46,8 @@ function budgetObstacles(view: View, leavers: readonly Leaver[]): Issue[] {
     if (!verdicts.has(key)) {
       const reason = obstacleOf(lenient, pod, false);
       const subject = overlaps ? podName(pod) : undefined;
-      verdicts.set(key, reason && { ...reason, severity: "blocker", cause: ids.toSorted().join(), subject, nodes: [] });
+      const severity = reason?.code === "BudgetBusy" ? "warning" : "blocker";
+      verdicts.set(key, reason && { ...reason, severity, cause: ids.toSorted().join(), subject, nodes: [] });
     }
     verdicts.get(key)?.nodes.push(node);
   }
@@ -75,10 +76,12 @@ export function budgetChecks(view: View, leavers: readonly Leaver[], facts: Oper
   return [...obstacles, ...failingPods(view, leavers, told), ...operatorChecks(view, leavers, facts, told)];
 }
 
-/** Budgets that someone outside a rehearsal will open: their operator, or whoever waived the finding. By reference. */
+/** Budgets that someone outside a rehearsal will open: an operator, a pod's controller, or whoever waived the finding. */
 export function budgetsLeftToOthers(view: View, leavers: readonly Leaver[]): Set<string> {
   const accepted = view.record.run?.accepted ?? [];
-  const obstacles = budgetObstacles(view, leavers).filter(({ code }) => BUDGET_FAULTS.includes(code));
+  const found = budgetObstacles(view, leavers);
+  const obstacles = found.filter(({ code }) => BUDGET_FAULTS.includes(code));
+  const refilling = found.flatMap(({ code, objects }) => (code === "BudgetBusy" ? objects : []));
   const isAccepted = ({ code, objects }: Issue): boolean => isWaived(accepted, code, objects);
   const waived = obstacles.filter(isAccepted).flatMap(({ objects }) => objects);
   // No operator cures unhealthy pods or overlapping selectors.
@@ -87,5 +90,5 @@ export function budgetsLeftToOthers(view: View, leavers: readonly Leaver[]): Set
     isWaived(accepted, "BudgetOperatorManaged", [budgetRef(budget)]) ||
     (needsItsOperator(budget) && !faulty.has(budgetRef(budget)));
   const ofOperators = [...operatorBudgets(view, leavers).keys()].filter(isLeft).map(budgetRef);
-  return new Set([...waived, ...ofOperators].filter((ref) => ref.startsWith("PodDisruptionBudget/")));
+  return new Set([...waived, ...refilling, ...ofOperators].filter((ref) => ref.startsWith("PodDisruptionBudget/")));
 }

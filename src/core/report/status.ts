@@ -1,6 +1,6 @@
 import { classOfCode, hasTag } from "../../model/codes.ts";
 import { heldOutOn } from "../../model/heldOut.ts";
-import { CONTROL_PLANE, nodeRef } from "../../model/names.ts";
+import { CONTROL_PLANE } from "../../model/names.ts";
 import { isHalt, isRoutine, needsAttention, type Reason } from "../../model/reason.ts";
 import type { Condition, NodeHeldOut, PoolStatus, ReversibleStatus, Status } from "../../model/report.ts";
 import { isOlder, isSameVersion, oldestOf } from "../../model/version.ts";
@@ -135,13 +135,9 @@ function circumstancesOf(view: View, pools: readonly PoolStatus[], complete: boo
   const reasons = explain(view);
   const nodeChangedAt = [...view.world.nodes.values()].reduce((last, node) => Math.max(last, node.readyChangedAt), 0);
   const runChangedAt = run?.startedAt ?? history[0]?.endedAt ?? nodeChangedAt;
-  const restarting = new Set(run?.tasks.map((task) => nodeRef(task.node)));
   const isLoneRestart =
     pools[0]?.replicas === 1 && run?.tasks.some((task) => task.pool === CONTROL_PLANE && isPlanned(view, task));
-  const isExpected = ({ code, objects }: Reason): boolean =>
-    code === "ApiUnreachable"
-      ? isLoneRestart === true
-      : code === "ControlPlaneUnhealthy" && objects.every((object) => restarting.has(object));
+  const isExpected = ({ code }: Reason): boolean => code === "ApiUnreachable" && isLoneRestart === true;
   const causes = run ? reasons.filter((reason) => needsAttention(reason) && !isExpected(reason)) : [];
   const waiting = reasons.filter(
     ({ code }) => isRoutine({ code }) && (hasTag(code, "consequence") || classOfCode(code) === "waiting"),

@@ -99,10 +99,7 @@ function about(
       ...obstaclesOn(view, member.name, pool.replaces),
       ...(isInFlight(member) ? [] : doNotDisruptOn(view, member.name)),
     ]);
-  // A blocked run has the last word on whether an obstacle passes.
-  const told = new Set(own.map(({ message }) => message));
-  const others = obstacles.filter(({ message }) => !told.has(message));
-  return unique([...own, ...asTold(view, others), ...general, ...pools]);
+  return unique([...own, ...obstacles, ...general, ...pools]);
 }
 
 /** Why the cluster, a pool or a node is not where the spec wants it. Empty when it is. */
