@@ -11,7 +11,8 @@ const KINDS: Record<RunEvent["kind"], NoteKind> = {
   finished: "success",
   putBack: "warning",
   failed: "failure",
-  milestone: "success",
+  // It may be a beginning, or a step that was left out, so it gets no check mark.
+  milestone: "action",
 };
 
 /** A reason that comes back within this time has not really been away. */
@@ -44,7 +45,7 @@ export class RunDisplay implements RunListener {
 
   event(event: RunEvent): void {
     if (this.#block && (event.kind === "started" || event.kind === "progress")) return;
-    this.#timed(KINDS[event.kind], event.at, event.message);
+    this.#timed(event.addon ? "success" : KINDS[event.kind], event.at, event.message);
   }
 
   snapshot(snapshot: Snapshot, leftSeconds: number | undefined): void {
