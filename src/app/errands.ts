@@ -16,6 +16,7 @@ import { newestOf } from "../model/version.ts";
 import type { NodeInfo } from "../model/world/objects.ts";
 import type { Order } from "./plan/plan.ts";
 import type { Overrides } from "./request.ts";
+import { idleExclusions } from "./selector.ts";
 import { withOverrides } from "./spec/overrides.ts";
 import { reachOf, type Target, viewWith } from "./target/target.ts";
 
@@ -57,6 +58,8 @@ export interface ErrandOrder {
   readonly order: Order & { readonly errands: readonly Errand[] };
   /** Of the nodes that are as asked already. */
   readonly notes: readonly string[];
+  /** Of a selector that may be misspelt. */
+  readonly doubts: readonly string[];
 }
 
 export function errandOrder(target: Target, { do: verb, selection, overrides, ...asked }: ErrandRequest): ErrandOrder {
@@ -75,7 +78,8 @@ export function errandOrder(target: Target, { do: verb, selection, overrides, ..
     .map(({ name }) => ({ node: name, do: verb, by: whoAmI(), reason: asked.reason }));
   const settled = chosen.filter((node) => !isDue(node) && (verb === "drain" || selection.nodes?.length));
   const notes = settled.map((node) => (verb === "drain" ? `${holderOf(node)}.` : `${node.name} is not held out.`));
-  return { order: { ...asked, spec, purpose: "change", errands }, notes };
+  const doubts = idleExclusions(target.world, selection).map(({ message }) => message);
+  return { order: { ...asked, spec, purpose: "change", errands }, notes, doubts };
 }
 
 /** Waits for the process that drives the run. `undriven`: it has gone, and left some of the errands. */

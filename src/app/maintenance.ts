@@ -6,16 +6,10 @@ import { type Maintenance, selectionText } from "../model/maintenance.ts";
 import { listOf } from "../model/reason.ts";
 import { isOlder, newestOf, type Version } from "../model/version.ts";
 import type { Order } from "./plan/plan.ts";
+import { labelHint } from "./selector.ts";
 import { type Target, viewWith } from "./target/target.ts";
 
 export const runningVersion = ({ world }: Target): Version | undefined => newestOf(controlPlaneVersions(world));
-
-/** Tells a misspelt key from a misspelt value. */
-function labelHint({ world }: Target, key: string): string {
-  const values = new Set([...world.nodes.values()].flatMap(({ labels }) => labels[key] ?? []));
-  if (values.size === 0) return `No node has the label ${key}.`;
-  return `The values of ${key} are ${listOf([...values].sort().map((value) => `"${value}"`))}.`;
-}
 
 /** A misspelt name must not pass for a run with nothing to do. */
 export function refuseBadSelection(target: Target, { spec, selection }: Order): void {
@@ -45,7 +39,7 @@ export function refuseBadSelection(target: Target, { spec, selection }: Order): 
     );
   if (chosen.size > 0 || !selection.selector) return;
   const hints = selection.selector.flatMap(({ key, operator }) =>
-    operator === "In" || operator === "Exists" ? labelHint(target, key) : [],
+    operator === "In" || operator === "Exists" ? labelHint(target.world, key) : [],
   );
   refuse(
     [`${spec.name} has no node ${selectionText(selection)}.`, ...hints].join(" "),

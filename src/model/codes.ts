@@ -101,6 +101,7 @@ export const CODES = {
   // What only a plan reports.
   NotChecked: ["notice"],
   AcceptUnused: ["notice"],
+  SelectorExcludesNothing: ["notice"],
   StallPredicted: ["blocks", "waivable"],
   PodsPreempted: ["notice"],
   LongGracePeriod: ["notice"],

@@ -84,7 +84,7 @@ export function maintenanceText({ certificates, patch, command, reboot }: Mainte
 
 const commandText = (words: readonly string[]): string => words.map(shellWord).join(" ");
 
-function requirementText({ key, operator, values = [] }: z.output<typeof requirement>): string {
+export function requirementText({ key, operator, values = [] }: z.output<typeof requirement>): string {
   if (operator === "Exists" || operator === "DoesNotExist") return operator === "Exists" ? key : `!${key}`;
   if (values.length === 1) return `${key}${operator === "In" ? "=" : "!="}${values[0]}`;
   return `${key} ${operator.toLowerCase()} (${values.join(",")})`;

@@ -37,6 +37,7 @@ import { type Forecast, forecastOf } from "../../model/timeline.ts";
 import { minorOf, oldestOf, type Version } from "../../model/version.ts";
 import { driverFindings } from "../drivers.ts";
 import { refuseBadSelection } from "../maintenance.ts";
+import { idleExclusions } from "../selector.ts";
 import { probe, type Target, viewWith } from "../target/target.ts";
 import { addonLanes, inspectAddons, installedVersions } from "./addonSteps.ts";
 import { type ConfigurationOrder, foundConfiguration, hostsOf, withConfiguration } from "./configuration.ts";
@@ -228,7 +229,11 @@ export async function makePlan(target: Target, asked: Order, { trial = false } =
   if (configuration) return makePlan(target, { ...order, configuration }, { trial });
   const evidence = {
     ...seen,
-    ofDrivers: [...addonRunFindings(view, ofAddons), ...maintenanceFindings(unasked, answers)],
+    ofDrivers: [
+      ...addonRunFindings(view, ofAddons),
+      ...maintenanceFindings(unasked, answers),
+      ...idleExclusions(target.world, order.selection),
+    ],
   };
   const work = { maintenance: maintenancePlanOf(view, answers), selection: view.record.run?.selection };
   const report = { ...(await reportOf(target, evidence, whole, timings, trial)), ...work };

@@ -83,8 +83,9 @@ function errand(verb: Errand["do"], flags: ErrandFlags, names: readonly string[]
   return onCluster(flags, async (target) => {
     const selection = { nodes: [...names, ...(flags.node ?? [])], selector: flags.selector, pools: flags.pool };
     const asked = { ...toldBy(flags), accepted: flags.accept, nodeSeconds: flags.nodeSeconds };
-    const { order, notes } = errandOrder(target, { ...asked, do: verb, selection, overrides: flags });
+    const { order, notes, doubts } = errandOrder(target, { ...asked, do: verb, selection, overrides: flags });
     for (const note of notes) progress.note("detail", note);
+    for (const doubt of doubts) progress.note("warning", doubt);
     if (order.errands.length === 0)
       return tell(flags, { cluster: target.spec.name, message: `There is nothing to ${verb}.` });
     const planned = await makePlan(target, order);
