@@ -3,6 +3,7 @@ import { processIdentity } from "../io/stateFolder.ts";
 import { messageOf } from "../model/errors.ts";
 import { isErrandRun } from "../model/history.ts";
 import type { Maintenance, Selection } from "../model/maintenance.ts";
+import { type ClusterAccess, withAccessIn } from "../model/printedCommands.ts";
 import type { Outcome, RunEvent, Status } from "../model/report.ts";
 import { driveAndShow } from "./drive.ts";
 import { holdingDriverSettings } from "./driverSettings.ts";
@@ -32,6 +33,8 @@ export interface RunOptions {
   readonly listener: RunListener;
   /** Where webhooks' addresses come from; by default the environment. */
   readonly webhookAddress?: WebhookAddress;
+  /** How the commands in webhooks' messages name the cluster. */
+  readonly access?: ClusterAccess;
 }
 
 export interface RunReport extends Outcome {
@@ -81,6 +84,7 @@ export async function carryOut(target: Target, options: RunOptions): Promise<Run
     before: target.record,
     told: await Told.load(reachOf(target).folder),
     addressOf: options.webhookAddress,
+    fixForReader: (fix) => withAccessIn(fix, options.access ?? {}),
     warn: (text) => listener.note("warning", text),
   });
   await rememberHosts(target);

@@ -5,7 +5,7 @@ import { openWhenApiAnswers, using } from "../app/target/open.ts";
 import type { Target } from "../app/target/target.ts";
 import type { Spec } from "../model/spec/spec.ts";
 import { type Flags, requestOf } from "./flags.ts";
-import { commandLine } from "./invocation.ts";
+import { clusterAccess, commandLine } from "./invocation.ts";
 import { outcomeLines } from "./render/outcome.ts";
 import { clusterLine } from "./render/reasons.ts";
 import { RunDisplay } from "./runDisplay.ts";
@@ -76,7 +76,7 @@ export function driveWithDisplay(
   order?: Order,
 ): Promise<RunReport> {
   const { windDown, stop, release } = catchInterrupts(flags.timeout, (text) => listener.note("warning", text));
-  return carryOut(target, { order, windDown, stop, listener }).finally(() => {
+  return carryOut(target, { order, windDown, stop, listener, access: clusterAccess() }).finally(() => {
     release();
     listener.close();
   });

@@ -14,8 +14,8 @@ import type { Status } from "../model/report.ts";
 import type { World } from "../model/world/world.ts";
 import type { Findings } from "../ui/state/snapshot.ts";
 import { type SnapshotInput, snapshotOf } from "../ui/state/takeSnapshot.ts";
+import type { CommandAccess } from "./commands.ts";
 import type { Shared } from "./context.ts";
-import type { CommandAccess } from "./dashboard.ts";
 import { isRefusal, reasonFor } from "./refusal.ts";
 import {
   type LastRun,
@@ -116,10 +116,11 @@ export class Reporter {
     this.#shared.board?.remove(keyOf(this.#name));
   }
 
-  #publish(input: Omit<StatusInput, "findings" | "lastRun">): void {
+  #publish(input: Omit<StatusInput, "findings" | "lastRun" | "commandAccess">): void {
     const before = this.#status;
+    const { lastRun, commandAccess } = this;
     const findings = this.#findings?.list ?? [];
-    this.#status = objectStatusOf({ ...input, findings, lastRun: this.lastRun }, before, Date.now());
+    this.#status = objectStatusOf({ ...input, findings, lastRun, commandAccess }, before, Date.now());
     this.#shared.metrics.show(this.#name, this.#status);
     const [trouble, known] = [troubleIn(this.#status), troubleIn(before)];
     if (trouble && trouble.reason !== known?.reason && this.#shared.leadership.state() === "held")

@@ -8,25 +8,21 @@ import { Notifier } from "../app/notify/notifier.ts";
 import { Told } from "../app/notify/told.ts";
 import type { Order } from "../app/plan/plan.ts";
 import { reachOf, statusAndReasons, viewOf } from "../app/target/target.ts";
-import { resultText } from "../model/history.ts";
 import type { Reason } from "../model/reason.ts";
 import type { ClusterRecord } from "../model/record.ts";
 import type { Outcome, RunEvent } from "../model/report.ts";
 import type { World } from "../model/world/world.ts";
 import type { Ports } from "../ports/ports.ts";
 import { folderOf, secretValue } from "./access.ts";
+import { fixFor } from "./commands.ts";
 import type { Reconciliation } from "./context.ts";
 import type { RunLease } from "./election.ts";
+import { eventOf, runEndedEvent } from "./events.ts";
 import { guardingRecord } from "./guard.ts";
 import { lookUntil } from "./timing.ts";
 import type { RunDecision } from "./verdict.ts";
 
 const SHOW_MS = 1000;
-const EVENT_REASONS: Partial<Record<RunEvent["kind"], string>> = {
-  finished: "NodeFinished",
-  putBack: "NodePutBack",
-  milestone: "Milestone",
-};
 
 interface RunContext {
   readonly reconciliation: Reconciliation;
@@ -43,13 +39,21 @@ async function notifierOf({ shared, object, manifest, reporter }: Reconciliation
       ? secretValue(shared, object, webhook.urlSecret.name, [webhook.urlSecret.key])
       : fromEnvironment(webhook);
   const told = await Told.load(join(folderOf(shared, object), "told"));
-  return new Notifier({ spec: manifest, before, told, addressOf, warn: (text) => reporter.log.warn(text) });
+  const fixForReader = (fix: string): string => fixFor(reporter.commandAccess, fix);
+  return new Notifier({
+    spec: manifest,
+    before,
+    told,
+    addressOf,
+    fixForReader,
+    warn: (text) => reporter.log.warn(text),
+  });
 }
 
-function tellEvent({ reporter }: Reconciliation, { kind, message }: RunEvent): void {
-  const reason = EVENT_REASONS[kind];
-  if (reason) reporter.tell({ type: "Normal", reason, message });
-  else reporter.log[kind === "failed" ? "warn" : "info"]({ event: kind }, message);
+function tellEvent({ reporter }: Reconciliation, event: RunEvent): void {
+  const posted = eventOf(event);
+  if (posted) reporter.tell(posted);
+  else reporter.log[event.kind === "failed" ? "warn" : "info"]({ event: event.kind }, event.message);
 }
 
 /** Until the engine has no more to do. Returns the record as it then was. */
@@ -151,12 +155,7 @@ export async function driveRun(
       const { outcome, record } = await driveOnce(context, next);
       const { result } = outcome;
       reporter.countRun(result);
-      if (record && !record.run) {
-        const reason = result === "aborted" ? "RunAborted" : "RunCompleted";
-        const [past] = record.history;
-        const message = `Run ${past?.id} has ended: ${past ? resultText(past) : result}.`;
-        reporter.tell({ type: "Normal", reason, message });
-      }
+      if (record && !record.run) reporter.tell(runEndedEvent(record, result));
       if (record?.run && !isDeletion && (result === "halted" || result === "blocked")) {
         await awaitChange(context, lease, record, outcome);
         if (!signal.aborted && lease.state() !== "lost") continue;

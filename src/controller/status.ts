@@ -1,8 +1,10 @@
 // A RefitCluster's status, from what `refit status` and `refit why` would say and what holds the controller back.
 
 import { z } from "zod";
+import { shortened } from "../model/printedCommands.ts";
 import { type Finding, isHalt, type Reason } from "../model/reason.ts";
 import type { Status } from "../model/report.ts";
+import { type CommandAccess, fixFor, withCommandsFor } from "./commands.ts";
 
 const MOST_REASONS = 10;
 const MOST_FINDINGS = 20;
@@ -22,25 +24,23 @@ export interface StatusInput {
   readonly holds: readonly Reason[];
   readonly findings: readonly Finding[];
   readonly lastRun: LastRun | undefined;
+  readonly commandAccess: CommandAccess | undefined;
 }
 
 type ConditionText = Pick<ObjectCondition, "type" | "status" | "reason" | "message">;
 
-/** Nobody can pass a flag to the controller's run. */
-const asField = (fix: string): string => fix.replace(/--accept (\w[\w:/.-]*\w)/g, "spec.controller.accept: [$1]");
-
-const brief = <Long extends Reason>(reason: Long) => ({
+const brief = <Long extends Reason>({ commandAccess }: StatusInput, reason: Long) => ({
   ...reason,
   objects: reason.objects.slice(0, MOST_OBJECTS),
   message: reason.message.slice(0, MOST_CHARACTERS),
-  fix: asField(reason.fix),
+  fix: fixFor(commandAccess, reason.fix),
 });
 
 const conditionText = (type: string, holds: boolean, reason: string, message = ""): ConditionText => ({
   type,
   status: holds ? "True" : "False",
   reason,
-  message: message.slice(0, MOST_CHARACTERS),
+  message,
 });
 
 /** What no waiting cures. */
@@ -51,7 +51,7 @@ function stallOf({ holds, seen }: StatusInput): Reason | undefined {
 
 /** The engine's conditions, and `Reconciling` and `Stalled` as Flux and kstatus read them. */
 function conditionTextsOf(input: StatusInput, before: readonly ObjectCondition[]): ConditionText[] {
-  const { seen, holds } = input;
+  const { seen, holds, commandAccess } = input;
   const stall = stallOf(input);
   const cause = stall ?? holds[0];
   const unknown = (old: ConditionText): ConditionText => ({
@@ -60,8 +60,11 @@ function conditionTextsOf(input: StatusInput, before: readonly ObjectCondition[]
     reason: cause?.code ?? "Checking",
     message: "",
   });
-  const known: readonly ConditionText[] = seen?.status.conditions ?? before.map(unknown);
-  const told = cause && conditionText("Ready", false, cause.code, `${cause.message} ${asField(cause.fix)}`);
+  const known: readonly ConditionText[] =
+    seen?.status.conditions.map((each) => ({ ...each, message: withCommandsFor(commandAccess, each.message) })) ??
+    before.map(unknown);
+  const told =
+    cause && conditionText("Ready", false, cause.code, `${cause.message} ${fixFor(commandAccess, cause.fix)}`);
   const ready = told ?? known.find(({ type }) => type === "Ready") ?? conditionText("Ready", false, "Checking");
   const isBusy = ready.status !== "True" && !stall;
   return [
@@ -75,7 +78,7 @@ function conditionTextsOf(input: StatusInput, before: readonly ObjectCondition[]
 function conditionsOf(input: StatusInput, before: readonly ObjectCondition[], now: number): ObjectCondition[] {
   const stamp = new Date(now).toISOString().replace(/\.\d+Z$/, "Z");
   return conditionTextsOf(input, before).map(({ type, status, reason, message }) => ({
-    ...{ type, status, reason, message: message.slice(0, MOST_CHARACTERS), observedGeneration: input.generation },
+    ...{ type, status, reason, message: shortened(message, MOST_CHARACTERS), observedGeneration: input.generation },
     lastTransitionTime: before.find((old) => old.type === type && old.status === status)?.lastTransitionTime ?? stamp,
   }));
 }
@@ -99,11 +102,11 @@ export function objectStatusOf(input: StatusInput, before: ObjectStatus, now: nu
     ...{ cluster, progress, controlPlane, pools, lastRun, driver: seen?.driver },
     reasons: reasons
       .slice(0, MOST_REASONS)
-      .map(({ code, objects, message, fix }) => brief({ code, objects, message, fix })),
+      .map(({ code, objects, message, fix }) => brief(input, { code, objects, message, fix })),
     findings: findings
       .filter(({ severity }) => severity !== "info")
       .slice(0, MOST_FINDINGS)
-      .map(brief),
+      .map((finding) => brief(input, finding)),
     conditions: conditionsOf(input, before.conditions ?? [], now),
   };
 }

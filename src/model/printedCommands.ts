@@ -1,8 +1,8 @@
 // Messages quote commands between backticks, and do not know how their reader reaches the cluster. The terminal, the
-// report and the dashboard add that just before they show one.
+// report, the dashboard, webhooks and the controller add that just before they show one.
 import { shellWord } from "./text.ts";
 
-/** What leads a command to one cluster, and to no other. All but the last two stand for refit's flags. */
+/** What leads a command to one cluster, and to no other. All but the last three stand for refit's flags. */
 export interface ClusterAccess {
   readonly files?: readonly string[];
   readonly kubeconfig?: string;
@@ -16,6 +16,8 @@ export interface ClusterAccess {
   readonly managementKubeconfig?: string;
   /** For the cluster's own API, where `kubeconfig` and `context` lead to its management cluster, or nowhere. */
   readonly ownKubeconfig?: string;
+  /** For the API that holds the RefitCluster, where a controller drives the cluster. */
+  readonly controllerKubeconfig?: string;
   /** How refit is started, as shell words; by default `refit`. */
   readonly program?: string;
 }
@@ -39,6 +41,7 @@ const FLAGS_OF: readonly (readonly [command: RegExp, flags: readonly string[]])[
   [/^(demo|install|controller|schema|completion)( |$)/, []],
 ];
 
+const QUOTED = /`([^`\n]+)`/g;
 const NAMES_ITS_OWN = / --(kubeconfig|context|cluster|dump|offline|help)\b/;
 const PIPED_FILE = /^(-|\/dev\/stdin|\/dev\/fd\/\d+)$/;
 const NEEDS_MANIFEST = /^(plan|apply|upgrade|delete|convert)( |$)/;
@@ -91,14 +94,16 @@ export function refitCommand(words: string, access: ClusterAccess): string {
 
 /** The whole command line for what follows `kubectl`. */
 export function kubectlCommand(words: string, access: ClusterAccess): string {
+  const { controllerKubeconfig } = access;
+  const where = controllerKubeconfig && /\brefitcluster\b/.test(words) ? { kubeconfig: controllerKubeconfig } : access;
   const isAsIs = KUBECTL_AS_IS.test(words) || NAMES_ITS_OWN.test(` ${words}`);
-  const added = isAsIs ? [] : kubeFlags(access, !OF_MANAGEMENT.test(words));
+  const added = isAsIs ? [] : kubeFlags(where, !OF_MANAGEMENT.test(words));
   return ["kubectl", ...wordsOf(added), words].join(" ");
 }
 
 /** The text, with each `refit …` and `kubectl …` that it quotes led to the cluster. All else stays as it is. */
 export const withAccessIn = (text: string, access: ClusterAccess): string =>
-  text.replace(/`([^`\n]+)`/g, (span, quoted: string) => {
+  text.replace(QUOTED, (span, quoted: string) => {
     const [, program, words = ""] = /^(refit|kubectl) (.+)$/.exec(quoted) ?? [];
     if (program === "kubectl") return `\`${kubectlCommand(words, access)}\``;
     return takenBy(words) ? `\`${refitCommand(words, access)}\`` : span;
@@ -117,4 +122,11 @@ export function withAccessInFixes<Data>(data: Data, access: ClusterAccess): Data
     return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, field(key, each)]));
   };
   return copy(data) as Data;
+}
+
+/** At most `most` characters. A quoted command goes whole or not at all, since half of one may name no cluster. */
+export function shortened(text: string, most: number): string {
+  if (text.length <= most) return text;
+  const split = [...text.matchAll(QUOTED)].find(({ 0: span, index }) => index < most && index + span.length >= most);
+  return `${text.slice(0, split?.index ?? most - 1)}…`;
 }

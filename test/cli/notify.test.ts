@@ -39,6 +39,7 @@ test("a webhook hears of a run's start, block, failure and end, and nothing of a
     { event: "Failed", reasons: [{ code: "NodeFailed", objects: ["Node/general-2"] }] },
     { event: "Finished", result: "completed", message: expect.stringContaining("7 nodes changed") },
   ]);
+  expect(bodies[2].reasons[0].fix).toContain(`\`refit node retry general-2 -f ${file}\``);
   const [, shown] = examplesIn("json").find(([path]) => path === "docs/integrations.md");
   const fieldsOf = (notice) => [Object.keys(notice), Object.keys(notice.reasons[0]).sort()];
   expect(fieldsOf(JSON.parse(shown))).toEqual(fieldsOf(bodies[1]));

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { TimedOut } from "../../io/deadline.ts";
 import { type HttpRequest, send, statusText } from "../../io/hooks/http.ts";
+import { shortened } from "../../model/printedCommands.ts";
 import type { Reason } from "../../model/reason.ts";
 import type { Outcome } from "../../model/report.ts";
 import type { NotificationWebhook, Occasion } from "../../model/spec/notifications.ts";
@@ -23,15 +24,18 @@ export interface Notice {
 
 const SIGNS: Readonly<Record<Occasion, string>> = { Started: "▶️", Blocked: "⏸️", Failed: "❌", Finished: "🏁" };
 const MOST_SLACK_CHARACTERS = 500;
+/** Its commands grow by the flags that name the cluster. */
+const MOST_FIX_CHARACTERS = 2000;
 
 /** Slack makes mentions and links of what stands in angle brackets. Cut first, so that no escape is cut in two. */
-function slackText(text: string): string {
-  const short = text.length > MOST_SLACK_CHARACTERS ? `${text.slice(0, MOST_SLACK_CHARACTERS)}…` : text;
-  return short.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+function slackText(text: string, most = MOST_SLACK_CHARACTERS): string {
+  return shortened(text, most).replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 }
 
 function slackMessage({ event, message, reasons }: Notice): object {
-  const causes = reasons.map((reason) => `• ${reason.code}: ${slackText(reason.message)}\n   ${slackText(reason.fix)}`);
+  const causes = reasons.map(
+    (reason) => `• ${reason.code}: ${slackText(reason.message)}\n   ${slackText(reason.fix, MOST_FIX_CHARACTERS)}`,
+  );
   const text = [`${SIGNS[event]} ${slackText(message)}`, ...causes].join("\n");
   return { text, mrkdwn: false, unfurl_links: false, unfurl_media: false };
 }

@@ -5,6 +5,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { beginRun, closeRun } from "../../core/run/runs.ts";
 import { listen } from "../../io/hooks/testing/server.ts";
 import { RefitError } from "../../model/errors.ts";
+import { withAccessIn } from "../../model/printedCommands.ts";
 import { specSchema } from "../../model/spec/spec.ts";
 import { Notifier } from "./notifier.ts";
 import { Told } from "./told.ts";
@@ -33,6 +34,7 @@ async function rig({ respond = (response) => response.end(), ...webhook } = {}) 
       before: undefined,
       told: await Told.load(folder),
       addressOf,
+      fixForReader: (fix) => withAccessIn(fix, { context: "prod" }),
       warn,
       ...options,
     });
@@ -98,6 +100,24 @@ test("a run that another machine began is not announced again", async () => {
   const notifier = await start({ before: { ...record, run: { ...record.run, from: "v1.33.4" } } });
   await notifier.close({ result: "aborted", reasons: [], record: closeRun(record, "aborted", 5000) });
   expect(events()).toEqual(["Finished"]);
+});
+
+test("the end of a run says how many nodes were skipped", async () => {
+  const { start, bodies, record } = await rig({ on: ["Finished"] });
+  const run = { ...record.run, nodesChanged: 7, skipped: ["w-1", "w-2"] };
+  const ended = closeRun({ ...record, run }, "completed", 780_000);
+  await (await start()).close({ result: "completed", reasons: [], record: ended });
+  expect(bodies).toMatchObject([
+    { message: "prod: the run to v1.34.3 is complete; 7 nodes changed in 13m, 2 skipped." },
+  ]);
+});
+
+test.each(["JSON", "Slack"])("a command in a %s message names the cluster, however long its fix", async (format) => {
+  const { start, bodies, record } = await rig({ format, on: ["Blocked"] });
+  const reasons = [0, 480, 1980].map((length) => ({ ...hook(), fix: `${"x".repeat(length)} \`refit abort\`.` }));
+  await (await start()).close({ result: "blocked", reasons, record });
+  const commands = JSON.stringify(bodies).match(/`refit[^`]*`?/g);
+  expect(commands).toEqual(Array(format === "Slack" ? 2 : 3).fill("`refit abort --context prod`"));
 });
 
 test("cluster text makes no mention or link in Slack", async () => {

@@ -22,6 +22,8 @@ export interface NotifierOptions {
   readonly before: ClusterRecord | undefined;
   readonly told: Told;
   readonly addressOf?: WebhookAddress;
+  /** A reason's fix as its reader needs it, with commands that name this cluster. */
+  fixForReader(fix: string): string;
   warn(text: string): void;
 }
 
@@ -131,14 +133,16 @@ export class Notifier {
     const webhooks = notifications.filter(({ on }) => on.includes(event));
     if (webhooks.length === 0 || this.#run?.purpose === "forget") return;
     if (!this.#options.told.add(`${this.#run?.id} ${event} ${digestOf([subject])}`)) return;
+    const { addressOf = fromEnvironment, fixForReader, warn } = this.#options;
     const simulated = provider.simulated !== undefined;
     const notice: Notice = {
       ...{ event, cluster, simulated, run: this.#run?.id ?? null, target, time: new Date().toISOString() },
       message: `${cluster}${simulated ? " (simulated)" : ""}: ${text}`,
       result: more.result,
-      reasons: more.reasons?.slice(0, MOST_REASONS) ?? [],
+      reasons: (more.reasons ?? [])
+        .slice(0, MOST_REASONS)
+        .map((reason) => ({ ...reason, fix: fixForReader(reason.fix) })),
     };
-    const { addressOf = fromEnvironment, warn } = this.#options;
     for (const webhook of webhooks) {
       const queue = (this.#queues.get(webhook.name) ?? Promise.resolve())
         .then(async () => deliver(webhook, await addressOf(webhook), notice, this.#giveUp.signal))
