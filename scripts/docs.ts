@@ -126,10 +126,10 @@ const MANIFEST_INTRO = `A manifest is one \`RefitCluster\` in YAML or JSON. \`re
 [examples/kubeadm.yaml](../examples/kubeadm.yaml) is a fuller one. An unknown field is an error. Cluster API
 \`ExtensionConfig\` documents beside it become [hooks](hooks.md); documents of other kinds are passed over.
 
-Where a field takes text, a value is taken as it is written, so \`1.30\` needs no quotes. Where it takes anything, as in a
-patch, it is read as kubectl would: \`0644\` is octal, and \`no\` is false.
+A string field takes its value exactly as written, so \`1.30\` needs no quotes. A field of the type "anything", such as a
+patch's value, is read as kubectl would read it: \`0644\` is octal, and \`no\` is false.
 
-The spec is stored in the cluster, so it must hold no secrets. A manifest that names no provider is simulated.
+The spec is stored in the cluster, so it must hold no secrets. A manifest with no provider describes a simulated cluster.
 [Topology](topology.md) explains what the fields do together.`;
 
 function manifestPage(): string {
@@ -201,22 +201,23 @@ function flagRows(commands: readonly Command[]): string[][] {
 const CLI_INTRO = `The program is \`refit\`, \`kubectl refit\`, or \`node dist/refit.js\` in a checkout. Results go to stdout and
 progress to stderr. [Running a change](running.md) has the exit statuses and the JSON shapes.
 
-The spec comes from \`-f\`, else from the cluster's record, else from what refit discovers. Flags override each, and
-what they set stays in the record for later commands that have no \`-f\`.
+refit takes its settings from the manifest that you pass with \`-f\`. Without one, it uses those that the last run
+[stored in the cluster](running.md#what-refit-keeps), and if there are none, it discovers them from the Nodes. Flags
+override all three. What a flag sets is stored too, and applies to later commands that have no \`-f\`.
 
 ## Commands that refit prints
 
-A \`refit\` or \`kubectl\` command in a fix, an error, a report or JSON carries the flags that lead to the same cluster,
-quoted for a POSIX shell. It names the context and the kubeconfig file even where you gave neither, so it stays right in
-another terminal and after \`kubectl config use-context\`. A \`KUBECONFIG\` of several files is not repeated. In the
-terminal the program is named as it was started; JSON and reports say \`refit\`.
+When refit suggests a \`refit\` or \`kubectl\` command, you can paste it into a POSIX shell. The command names the context
+and the kubeconfig file even if you gave neither, so it reaches the same cluster from another terminal and after
+\`kubectl config use-context\`. The exception is a \`KUBECONFIG\` that lists several files, which refit does not repeat. In
+the terminal, refit calls itself by the name that you started it with. JSON and reports always say \`refit\`.
 
 | Where the cluster is | The printed command |
 |---|---|
-| a dump | has \`--dump\` if it only looks. One that acts names no context, since a dump has none: add yours |
+| a dump | has \`--dump\` if it only reads. A command that changes something names no context, because a dump has none, so add yours |
 | simulated | has \`-f\`. \`kubectl\` cannot reach such a cluster |
-| named by a piped manifest | leaves out \`-f\` where the record is enough. \`plan\` and \`apply\` need the pipe again |
-| managed by Cluster API | has \`--cluster\`. \`kubectl\` for the cluster's own objects reads \`NAME.kubeconfig\`; write that with \`clusterctl get kubeconfig NAME\` |`;
+| named by a piped manifest | leaves out \`-f\` where the stored settings are enough. \`plan\` and \`apply\` need the pipe again |
+| managed by Cluster API | has \`--cluster\`. A \`kubectl\` command for the workload cluster reads \`NAME.kubeconfig\`, which you create with \`clusterctl get kubeconfig NAME\` |`;
 
 const VARIABLES = [
   ["`KUBECONFIG`, `HTTPS_PROXY`, `HTTP_PROXY`, `NO_PROXY`", "as in kubectl"],

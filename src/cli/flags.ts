@@ -115,7 +115,7 @@ export const dump = (): Option[] =>
 
 export const offline = (): Option[] =>
   grouped("Cluster:", [
-    new Option("--offline", "an idle cluster built from the manifest itself").conflicts([
+    new Option("--offline", "plan against an idle cluster that is simulated from the manifest").conflicts([
       "dump",
       "kubeconfig",
       "context",
@@ -135,25 +135,28 @@ export const change = (): Option[] =>
       "remove-first",
       "in-place",
     ]),
-    new Option("--reversible", "stop once the control plane has its new binaries, while it can still go back"),
+    new Option("--reversible", "stop once the control plane has its new binaries, while it can still be rolled back"),
     new Option("--no-reversible", "upgrade in one go, whatever the manifest or the last run says"),
     new Option(
       "--finalize-after <duration>",
-      "--reversible, and go on after this long of good health: 30m, 48h",
+      "as --reversible, then finalize once healthy for this long: 30m, 48h",
     ).argParser(parseSeconds),
     new Option("--force", "roll every node once, changed or not"),
     new Option("--reboot", "reboot each host after its in-place change"),
     new Option("--stop-after <point>", "end the run after control-plane, a version or a pool"),
-    new Option("--accept <code[:object]>", "waive a finding, on the record; repeatable").argParser(repeated),
+    new Option("--accept <code[:object]>", "waive a finding of the plan, and record that; repeatable").argParser(
+      repeated,
+    ),
     new Option("--delete-emptydir-data", "evict pods even though their emptyDir data is lost"),
     new Option(
       "--delete-emptydir-data-of <name>",
-      "the same for one NAMESPACE or NAMESPACE/WORKLOAD; repeatable",
+      "allow the loss of emptyDir data in one NAMESPACE or NAMESPACE/WORKLOAD; repeatable",
     ).argParser(repeated),
     new Option("--surge-single-replicas", "start a second pod of a one-replica Deployment before evicting the first"),
-    new Option("--do-not-disrupt-wait <duration>", "how long to wait for pods that ask to stay: 0s, 30m, 6h").argParser(
-      parseSeconds,
-    ),
+    new Option(
+      "--do-not-disrupt-wait <duration>",
+      "how long to wait for pods that ask not to be evicted: 0s, 30m, 6h",
+    ).argParser(parseSeconds),
     new Option("--delete-pool <name>", "remove a pool that the manifest has dropped; repeatable").argParser(repeated),
     new Option("--ignore-preflight-errors <checks>", "kubeadm's own checks to treat as warnings").argParser(commaList),
     new Option("--artifacts <folder>", "push programs and images to the hosts from its VERSION/ARCH folders").argParser(
@@ -162,8 +165,10 @@ export const change = (): Option[] =>
     new Option("--addon-table <file>", "rows that add to or override the table of add-ons; repeatable").argParser(
       repeated,
     ),
-    new Option("--node-seconds <n>", "rehearsed time from drained to Ready again").argParser(parseSeconds),
-    new Option("--reason <text>", "why, for the history").argParser(parseReason),
+    new Option("--node-seconds <n>", "for the estimate: how long a node takes from drained to Ready again").argParser(
+      parseSeconds,
+    ),
+    new Option("--reason <text>", "a reason to store in the run's history").argParser(parseReason),
     new Option("--unset <flag>", "turn off a flag that is kept from an earlier run; repeatable").argParser(parseUnset),
     ...["reboot", "delete-emptydir-data", "surge-single-replicas"].map(
       (name) => new Option(`--no-${name}`, `short for --unset ${name}`),
@@ -187,7 +192,7 @@ export const goingBack = (): Option[] =>
 
 export const suggesting = (): Option[] =>
   grouped("Add-ons:", [
-    new Option("--to <version>", "suggest their upgrades for this version (default: the next minor)").argParser(
+    new Option("--to <version>", "suggest add-on upgrades for this version (default: the next minor)").argParser(
       fullVersion,
     ),
   ]);
@@ -205,7 +210,7 @@ export const review = (): Option[] =>
 export const approved = (): Option[] =>
   grouped("Review:", [new Option("--plan <file>", "carry out a file from plan --out, and nothing else")]);
 
-export const timeout = (what = "stop, resumably, after this long"): Option[] => [
+export const timeout = (what = "stop after this long, so that the run can be resumed"): Option[] => [
   new Option("--timeout <duration>", `${what}: 90s, 20m, 2h`).argParser(parseSeconds),
 ];
 

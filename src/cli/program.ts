@@ -66,7 +66,7 @@ const changing = (): Entry[] => [
 const looking = (): Entry[] => [
   {
     usage: "status",
-    does: "count what is upgraded, ready and in flight",
+    does: "count the nodes that are upgraded, ready and in progress",
     options: [...flags.cluster(), ...flags.dump(), new Option("-w, --watch", "keep showing changes")],
     load: async () => (await import("./commands/status.ts")).status,
   },
@@ -82,14 +82,14 @@ const looking = (): Entry[] => [
     options: [
       ...flags.cluster(),
       ...flags.dump(),
-      new Option("--wait", "wait until it is"),
+      new Option("--wait", "wait until the cluster is healthy"),
       ...flags.timeout("wait, and give up after this long").map((option) => option.implies({ wait: true })),
     ],
     load: async () => (await import("./commands/status.ts")).validate,
   },
   {
     usage: "addons",
-    does: "list the add-ons, and what each version on the path needs of them",
+    does: "list the add-ons, and which of them the target version needs upgraded",
     options: [
       ...flags.cluster(),
       ...flags.dump(),
@@ -123,13 +123,13 @@ const runControls = (): Entry[] => [
   },
   {
     usage: "resume",
-    does: "lift a pause, and carry the run on if no other process does",
+    does: "end a pause, and continue the run unless another process is running it",
     options: [...flags.cluster(), ...flags.timeout()],
     load: async () => (await import("./commands/control.ts")).resume,
   },
   {
     usage: "abort",
-    does: "end the run, remove refit's marks and say what is where",
+    does: "end the run, remove refit's cordons and taints, and report the state of each pool",
     options: [...flags.cluster(), ...flags.timeout()],
     load: async () => (await import("./commands/control.ts")).abort,
   },
@@ -153,14 +153,14 @@ const nodeEntries = (): Entry[] =>
 const errandEntries = (): Entry[] => [
   {
     usage: "drain [nodes...]",
-    does: "drain nodes, and hold them out of service and out of every run",
+    does: "drain nodes, and keep them cordoned and out of every run until node return",
     options: maintenanceOptions(),
     examples: ["node drain w-3 --reason 'bad DIMM'", "node drain --selector rack=r12 --max-unavailable 8 --dry-run"],
     load: async () => (await import("./commands/errands.ts")).drain,
   },
   {
     usage: "return [nodes...]",
-    does: "check nodes that are held out, and put them back into service",
+    does: "check nodes that node drain took out, and put them back into service",
     options: maintenanceOptions().filter(({ long = "" }) => !/unavailable|emptydir|surge|disrupt/.test(long)),
     examples: ["node return w-3", "node return --pool general"],
     load: async () => (await import("./commands/errands.ts")).giveBack,

@@ -61,11 +61,11 @@ spec:
                   description: The UID of the kube-system namespace. refit acts on no other cluster.
                   type: string
                 version:
-                  description: What the cluster should run.
+                  description: The Kubernetes version that the cluster should run.
                   type: string
                   pattern: ^v?\d+\.\d+\.\d+
                 versionPath:
-                  description: The patch to use for each minor on the way; else looked up.
+                  description: "The release to use for each minor on the way. Default: refit looks it up."
                   type: array
                   items:
                     type: string
@@ -85,7 +85,7 @@ spec:
                               type: string
                               pattern: ^\w[\w.@\\-]*$
                             port:
-                              description: "Of sshd. Default: as ssh would choose."
+                              description: "The SSH port. Default: as ssh would choose."
                               type: integer
                               minimum: 1
                               maximum: 65535
@@ -119,7 +119,7 @@ spec:
                                 type: string
                                 pattern: ^\w[\w.@\\-]*$
                               port:
-                                description: "Of sshd. Default: as ssh would choose."
+                                description: "The SSH port. Default: as ssh would choose."
                                 type: integer
                                 minimum: 1
                                 maximum: 65535
@@ -186,7 +186,7 @@ spec:
                                 additionalProperties:
                                   type: string
                               hardware:
-                                description: Facts for classes to select by, laid out as in a Sidero Server.
+                                description: Hardware details for classes to select by, laid out as in a Sidero Server.
                                 type: object
                                 additionalProperties:
                                   x-kubernetes-preserve-unknown-fields: true
@@ -387,14 +387,14 @@ spec:
                                           items:
                                             type: string
                               anyLabels:
-                                description: A server needs one of these pairs, from any entry.
+                                description: A server must have at least one of these labels, from any entry.
                                 type: array
                                 items:
                                   type: object
                                   additionalProperties:
                                     type: string
                               hardware:
-                                description: A server's facts must equal all that one of these entries gives.
+                                description: A server's `hardware` must match every value in one of these entries.
                                 type: array
                                 items:
                                   type: object
@@ -516,12 +516,12 @@ spec:
                                   - Node
                                   - Bastion
                               minSize:
-                                description: As declared; the group's own figures count in a run.
+                                description: As kOps declares it. A run uses the Auto Scaling group's actual sizes.
                                 type: integer
                                 minimum: 0
                                 maximum: 20000
                               maxSize:
-                                description: As declared.
+                                description: As kOps declares it.
                                 type: integer
                                 minimum: 0
                                 maximum: 20000
@@ -542,7 +542,7 @@ spec:
                       type: object
                       properties:
                         namespace:
-                          description: "Of the Cluster, in the management cluster. Default: wherever one has this name."
+                          description: "The Cluster's namespace in the management cluster. Default: wherever a Cluster has this name."
                           type: string
                           maxLength: 253
                           pattern: (?i)^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
@@ -556,7 +556,7 @@ spec:
                           description: The version at which the cluster exists at first. Left out, refit creates it.
                           type: string
                         sizes:
-                          description: "Nodes at first by pool, control-plane included. Default: its `replicas`, else 3. Nodes are POOL-1 and on."
+                          description: "Initial node count by pool, control-plane included. Default: `replicas`, else 3. Nodes are named POOL-1 and so on."
                           type: object
                           additionalProperties:
                             type: integer
@@ -721,7 +721,7 @@ spec:
                           description: "Have each version's programs check their settings before any node changes. Default: true."
                           type: boolean
                         trial:
-                          description: "Try each version on a copy of the snapshot before any node changes. Default: true."
+                          description: "Start each new version on a copy of the etcd snapshot before any node changes. Default: true."
                           type: boolean
                         upgradeApply:
                           description: For `kubeadm upgrade apply`, on the first control-plane node.
@@ -880,7 +880,7 @@ spec:
                       type: object
                       properties:
                         osVersion:
-                          description: The Talos that nodes should run, such as v1.11.5. Left out, it stays.
+                          description: The Talos version that nodes should run, such as v1.11.5. Left out, the OS is not changed.
                           type: string
                           pattern: ^v?\d+\.\d+\.\d+(-(alpha|beta|rc)\.\d+)?$
                         installer:
@@ -896,15 +896,15 @@ spec:
                           type: string
                           minLength: 1
                         secrets:
-                          description: The path of a bundle from `talosctl gen secrets`. A new cluster needs it; one that runs is asked.
+                          description: The path of a bundle from `talosctl gen secrets`. Only a new cluster needs it.
                           type: string
                           minLength: 1
                         controlPlaneEndpoint:
-                          description: The API's shared address, as https://HOST:PORT. A new cluster needs it; one that runs is asked.
+                          description: The API's shared address, as https://HOST:PORT. Only a new cluster needs it.
                           type: string
                           pattern: ^https:\/\/[\w.:[\]-]+:\d+$
                         network:
-                          description: The network of a new cluster. One that runs is asked.
+                          description: The network of a new cluster. For a running cluster, refit reads it from the control plane.
                           type: object
                           properties:
                             podSubnets:
@@ -942,7 +942,7 @@ spec:
                               items:
                                 type: string
                             runOn:
-                              description: Where refit runs, as a playbook would; or as root on the node's host, over SSH.
+                              description: Local runs it where refit runs. Host runs it on the node as root, over SSH.
                               type: string
                               enum:
                                 - Local
@@ -953,7 +953,7 @@ spec:
                               minimum: 1
                               maximum: 86400
                         prepare:
-                          description: Fetches what a node will need, before any goes out.
+                          description: Downloads what a node will need, before any node is drained.
                           type: object
                           required:
                             - command
@@ -965,7 +965,7 @@ spec:
                               items:
                                 type: string
                             runOn:
-                              description: Where refit runs, as a playbook would; or as root on the node's host, over SSH.
+                              description: Local runs it where refit runs. Host runs it on the node as root, over SSH.
                               type: string
                               enum:
                                 - Local
@@ -976,7 +976,7 @@ spec:
                               minimum: 1
                               maximum: 86400
                         snapshot:
-                          description: Backs the datastore up, and prints where to as its last line.
+                          description: Backs up the datastore, and prints the backup's location as its last line.
                           type: object
                           required:
                             - command
@@ -988,7 +988,7 @@ spec:
                               items:
                                 type: string
                             runOn:
-                              description: Where refit runs, as a playbook would; or as root on the node's host, over SSH.
+                              description: Local runs it where refit runs. Host runs it on the node as root, over SSH.
                               type: string
                               enum:
                                 - Local
@@ -1011,7 +1011,7 @@ spec:
                               items:
                                 type: string
                             runOn:
-                              description: Where refit runs, as a playbook would; or as root on the node's host, over SSH.
+                              description: Local runs it where refit runs. Host runs it on the node as root, over SSH.
                               type: string
                               enum:
                                 - Local
@@ -1034,7 +1034,7 @@ spec:
                               items:
                                 type: string
                             runOn:
-                              description: Where refit runs, as a playbook would; or as root on the node's host, over SSH.
+                              description: Local runs it where refit runs. Host runs it on the node as root, over SSH.
                               type: string
                               enum:
                                 - Local
@@ -1057,7 +1057,7 @@ spec:
                               items:
                                 type: string
                             runOn:
-                              description: Where refit runs, as a playbook would; or as root on the node's host, over SSH.
+                              description: Local runs it where refit runs. Host runs it on the node as root, over SSH.
                               type: string
                               enum:
                                 - Local
@@ -1096,10 +1096,10 @@ spec:
                           description: Reboot each host after an in-place change.
                           type: boolean
                     defer:
-                      description: Leave it as it is for now, unless it needs another version.
+                      description: Leave the control plane unchanged, unless it needs a newer version.
                       type: boolean
                     template:
-                      description: What shapes a machine. Any change here rolls the pool.
+                      description: How the pool's machines are set up. Any change here rolls the pool.
                       type: object
                       properties:
                         kubeletArgs:
@@ -1142,7 +1142,7 @@ spec:
                           type: object
                           properties:
                             talosVersion:
-                              description: The configuration contract, such as v1.11. It never changes the OS.
+                              description: The version of the machine configuration's format, such as v1.11. It never changes the OS.
                               type: string
                               pattern: ^v?\d+\.\d+(\.\d+(-[\w.]+)?)?$
                             configPatches:
@@ -1213,7 +1213,7 @@ spec:
                             type: string
                             pattern: ^([01]?\d|2[0-3]):[0-5]\d$
                           end:
-                            description: At or before `start`, this is on the next day.
+                            description: A time of day. If it is not after `start`, it is on the next day.
                             type: string
                             pattern: ^([01]?\d|2[0-3]):[0-5]\d$
                           timeZone:
@@ -1232,7 +1232,7 @@ spec:
                         maxLength: 63
                         pattern: (?i)^[a-z0-9]([\w.-]*[a-z0-9])?$
                       replicas:
-                        description: Left out, someone else owns the count.
+                        description: The number of nodes. Left out, refit never changes it.
                         type: integer
                         minimum: 0
                         maximum: 20000
@@ -1275,10 +1275,10 @@ spec:
                               - InPlace
                               - Replace
                           maxUnavailable:
-                            description: "Rounds down. Default: 10% and at least 1 in place, 0 with Replace."
+                            description: "How many nodes may be out of service; rounds down. Default: 10% and at least 1 in place, 0 with Replace."
                             x-kubernetes-int-or-string: true
                           maxSurge:
-                            description: "With Replace; rounds up. Default: 1."
+                            description: "With Replace: how many extra machines the pool may have; rounds up. Default: 1."
                             x-kubernetes-int-or-string: true
                           reboot:
                             description: Reboot each host after an in-place change.
@@ -1287,13 +1287,13 @@ spec:
                         description: Holds the pool at this version instead of the cluster's.
                         type: string
                       holdUntilSkew:
-                        description: "`version` gives way, and the pool is taken along, when an upgrade would leave it too far behind."
+                        description: Upgrade the pool despite its `version`, if it would otherwise break the version skew policy.
                         type: boolean
                       defer:
                         description: Keep the pool's version and template for now.
                         type: boolean
                       template:
-                        description: What shapes a machine. Any change here rolls the pool.
+                        description: How the pool's machines are set up. Any change here rolls the pool.
                         type: object
                         properties:
                           kubeletArgs:
@@ -1336,7 +1336,7 @@ spec:
                             type: object
                             properties:
                               talosVersion:
-                                description: The configuration contract, such as v1.11. It never changes the OS.
+                                description: The version of the machine configuration's format, such as v1.11. It never changes the OS.
                                 type: string
                                 pattern: ^v?\d+\.\d+(\.\d+(-[\w.]+)?)?$
                               configPatches:
@@ -1407,7 +1407,7 @@ spec:
                               type: string
                               pattern: ^([01]?\d|2[0-3]):[0-5]\d$
                             end:
-                              description: At or before `start`, this is on the next day.
+                              description: A time of day. If it is not after `start`, it is on the next day.
                               type: string
                               pattern: ^([01]?\d|2[0-3]):[0-5]\d$
                             timeZone:
@@ -1437,7 +1437,7 @@ spec:
                       type: object
                       properties:
                         soakSeconds:
-                          description: "Finalize once the cluster and its gates have stayed healthy for this long. Left out: wait to be told."
+                          description: Finalize once the cluster and its gates have been healthy for this long. Left out, wait for `refit finalize`.
                           type: number
                           minimum: 0
                           maximum: 31622400
@@ -1448,7 +1448,7 @@ spec:
                       description: Move pods onto upgraded nodes ahead of their own node's turn.
                       type: boolean
                     whenNoSpare:
-                      description: "For a pool to be replaced with no spare free: say so, reuse each machine's own server, or upgrade in place."
+                      description: "For a Replace pool with no spare host: block the plan, reuse each node's own host, or upgrade in place."
                       type: string
                       enum:
                         - Stop
@@ -1486,7 +1486,7 @@ spec:
                   type: object
                   properties:
                     enabled:
-                      description: Off, nodes are cordoned and changed with their pods on them.
+                      description: If false, nodes are cordoned and changed with their pods still on them.
                       type: boolean
                     timeoutSeconds:
                       description: How long a drain may go without progress, on top of its pods' grace period.
@@ -1557,7 +1557,7 @@ spec:
                       minimum: 0
                       maximum: 31622400
                     maxUnhealthy:
-                      description: "The brake: with more of a pool down than this, none is repaired, or replaced past the limit."
+                      description: If more of a pool is down than this, no node is repaired, and none is replaced beyond `maxUnavailable`.
                       x-kubernetes-int-or-string: true
                 addons:
                   description: Add-ons to upgrade between the control plane's steps.
@@ -1587,7 +1587,7 @@ spec:
                             maxLength: 253
                             pattern: (?i)^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
                           namespace:
-                            description: Of the release.
+                            description: The release's namespace.
                             type: string
                             maxLength: 253
                             pattern: (?i)^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
@@ -1618,7 +1618,7 @@ spec:
                           type: string
                           pattern: ^(Deployment|DaemonSet|StatefulSet)\/[a-z0-9-]+\/[a-z0-9.-]+$
                       image:
-                        description: "The image whose tag is the version. Default, without `helm`: the first workload's first."
+                        description: "The image whose tag is the version. Default, without `helm`: the first workload's first image."
                         type: string
                         pattern: ^[\w./-]+$
                       timeoutSeconds:
@@ -1626,7 +1626,7 @@ spec:
                         type: number
                         maximum: 86400
                       versions:
-                        description: In order. One that is installed already, or passed, is left out.
+                        description: The upgrades, oldest first. refit skips one if that version or a newer one is installed.
                         type: array
                         minItems: 1
                         items:
@@ -1643,11 +1643,11 @@ spec:
                               type: string
                               pattern: ^v?\d+\.\d+\.\d+([-+][\w.+-]+)?$
                             before:
-                              description: It runs before the control plane moves to this minor.
+                              description: Install it before the control plane moves to this minor.
                               type: string
                               pattern: ^v1\.\d{1,2}$
                             after:
-                              description: It is installed once the control plane runs this minor.
+                              description: Install it once the control plane runs this minor.
                               type: string
                               pattern: ^v1\.\d{1,2}$
                 hooks:
@@ -1759,13 +1759,13 @@ spec:
                               - Fail
                               - Ignore
                     clusterApiVersion:
-                      description: Of the Cluster in each request.
+                      description: The API version of the Cluster object in each request.
                       type: string
                       enum:
                         - v1beta1
                         - v1beta2
                 gates:
-                  description: Checks that must pass before each node goes out.
+                  description: Health checks that must pass before each node is taken out of service.
                   type: array
                   items:
                     type: object
@@ -1847,7 +1847,7 @@ spec:
                         items:
                           type: string
                 windows:
-                  description: When nodes may go out; by default at any time.
+                  description: When nodes may be taken out of service; by default at any time.
                   type: array
                   items:
                     type: object
@@ -1874,7 +1874,7 @@ spec:
                         type: string
                         pattern: ^([01]?\d|2[0-3]):[0-5]\d$
                       end:
-                        description: At or before `start`, this is on the next day.
+                        description: A time of day. If it is not after `start`, it is on the next day.
                         type: string
                         pattern: ^([01]?\d|2[0-3]):[0-5]\d$
                       timeZone:
@@ -1889,7 +1889,7 @@ spec:
                       - name
                     properties:
                       name:
-                        description: For warnings about it.
+                        description: The name that refit uses in warnings about this webhook.
                         type: string
                         maxLength: 253
                         pattern: (?i)^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
@@ -1919,7 +1919,7 @@ spec:
                           - JSON
                           - Slack
                       "on":
-                        description: What it is told of.
+                        description: The events to send.
                         type: array
                         minItems: 1
                         items:
@@ -1959,7 +1959,7 @@ spec:
                           type: string
                           minLength: 1
                       lines:
-                        description: Each takes the place of refit's own rows for that line.
+                        description: The add-on's minor releases. Each replaces refit's own rows for that release.
                         type: array
                         items:
                           type: object
@@ -1981,7 +1981,7 @@ spec:
                               type: string
                               pattern: ^v?1\.\d{1,2}$
                       skipLines:
-                        description: Whether an upgrade may pass over a line.
+                        description: Whether an upgrade may skip a minor release of the add-on.
                         type: boolean
                       breaks:
                         description: Known failures, in place of those that refit knows.
@@ -2007,7 +2007,7 @@ spec:
                               minLength: 1
                               maxLength: 500
                       retired:
-                        description: A sentence, if its makers have ended it.
+                        description: If the project has ended, a sentence for the finding.
                         type: string
                         minLength: 1
                         maxLength: 500
@@ -2027,27 +2027,27 @@ spec:
                   type: object
                   properties:
                     nodeSeconds:
-                      description: "From drained to Ready again. Default: as in past runs, else 60."
+                      description: "How long a node takes from drained to Ready again. Default: as in past runs, else 60."
                       type: number
                       minimum: 0
                       maximum: 31622400
                     controlPlaneSeconds:
-                      description: "For one node's control plane. Default: as in past runs, else 150."
+                      description: "How long upgrading one node's control plane takes. Default: as in past runs, else 150."
                       type: number
                       minimum: 0
                       maximum: 31622400
                     machineSeconds:
-                      description: "From asking for a machine to Ready. Default: as in past runs, else 180."
+                      description: "How long a new machine takes to become Ready. Default: as in past runs, else 180."
                       type: number
                       minimum: 0
                       maximum: 31622400
                     prepareSeconds:
-                      description: "For hosts to fetch a version. Default: as in past runs, else 60, or 20 a host when artifacts are pushed."
+                      description: "How long downloads take. Default: as in past runs, else 60, or 20 for each host when artifacts are pushed."
                       type: number
                       minimum: 0
                       maximum: 31622400
                 maintenance:
-                  description: What `refit controller` does as it falls due, inside the windows.
+                  description: Maintenance that `refit controller` starts by itself when it is due, inside the windows.
                   type: object
                   properties:
                     checkSeconds:
@@ -2078,7 +2078,7 @@ spec:
                   type: object
                   properties:
                     kubeconfigSecret:
-                      description: Leads to the cluster. Left out, it is the one that the controller runs in.
+                      description: The Secret with the cluster's kubeconfig. Left out, the controller manages its own cluster.
                       type: object
                       required:
                         - name
@@ -2365,7 +2365,7 @@ spec:
                   additionalProperties:
                     type: string
                 hardware:
-                  description: Facts for classes to select by, laid out as in a Sidero Server.
+                  description: Hardware details for classes to select by, laid out as in a Sidero Server.
                   type: object
                   additionalProperties:
                     x-kubernetes-preserve-unknown-fields: true

@@ -13,7 +13,7 @@ const entries = (): Entry[] => [
     usage: "check",
     does: "show when each certificate expires, and whether it is the one in use",
     options: [
-      withinDays("count those that expire this soon as due; default: 30"),
+      withinDays("report certificates that expire this soon as due for renewal; default: 30"),
       ...flags.cluster(),
       ...flags.selection().filter(({ long }) => long === "--node"),
     ],

@@ -69,7 +69,7 @@ export const detaching = (): Option[] =>
       "plan",
       "timeout",
     ]),
-    new Option("-n, --namespace <name>", "with --detach: of the RefitCluster").argParser(namespace),
+    new Option("-n, --namespace <name>", "with --detach: the RefitCluster's namespace").argParser(namespace),
     new Option("--controller-context <name>", "with --detach: the controller's cluster, if it is another"),
   ].map((option) => option.helpGroup("Controller:"));
 

@@ -43,9 +43,10 @@ const entries = (): Entry[] => [
       ...cluster(),
       hosts(),
       new Option("--without <node>", "leave out a node that is gone for good; repeatable").argParser(flags.repeated),
-      new Option("--snapshot-version <version>", "what the cluster ran, for a snapshot with no description").argParser(
-        flags.fullVersion,
-      ),
+      new Option(
+        "--snapshot-version <version>",
+        "the Kubernetes version of a snapshot that has no description file",
+      ).argParser(flags.fullVersion),
       new Option("--confirm <name>", "the cluster's name; needed where there is no terminal"),
       new Option("-y, --yes").hideHelp(),
       ...flags.timeout(),

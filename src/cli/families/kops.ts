@@ -68,11 +68,7 @@ function cluster(does: string, refused: Record<string, string>, finish: Finish):
 }
 
 function rollingUpdate(finish: Finish): Command {
-  const command = cluster(
-    "replace the instances that their launch templates have left behind",
-    REFUSED_IN_A_ROLL,
-    finish,
-  )
+  const command = cluster("replace the instances whose launch template is out of date", REFUSED_IN_A_ROLL, finish)
     .switchOption(new Option("-y, --yes", "do it; without this, only the table is printed"))
     .switchOption(new Option("--force", "also replace instances that are up to date"))
     .option("--instance-group <names>", "only these groups (also --ig)", commaList)
@@ -84,9 +80,13 @@ function rollingUpdate(finish: Finish): Command {
     .addOption(timed("--drain-timeout", "the limit on one node's drain; 0 is none", "15m"))
     .addOption(timed("--validation-timeout", "the limit on each wait for health", "15m"))
     .option("--validate-count <n>", "checks, 10s apart, that the control plane must pass in a row", count, 2)
-    .switchOption(new Option("--fail-on-drain-error", "=false deletes the pods left at the limit").default(true))
+    .switchOption(
+      new Option("--fail-on-drain-error", "with =false, delete the pods that are left when a drain times out").default(
+        true,
+      ),
+    )
     .switchOption(new Option("--fail-on-validate-error").default(true).hideHelp())
-    .option("--accept <code[:object]>", "waive a finding of the plan, on the record; repeatable", commaList);
+    .option("--accept <code[:object]>", "waive a finding of the plan, and record that; repeatable", commaList);
   return command.action(async () => {
     const { validateCount, failOnValidateError } = command.opts();
     if (validateCount === 0) command.error(`error: refit refuses --validate-count=0: ${ALWAYS_VALIDATES}.`);
@@ -99,7 +99,7 @@ function rollingUpdate(finish: Finish): Command {
 function validate(finish: Finish): Command {
   const command = cluster("check a kOps cluster, as `kops validate cluster` does", {}, finish)
     .addOption(timed("--wait", "keep trying for this long", "0s"))
-    .option("--count <n>", "passes that are needed in a row", count, 0)
+    .option("--count <n>", "how many checks in a row must pass", count, 0)
     .addOption(timed("--interval", "the wait between attempts", "10s"))
     .option("--max-unready-nodes <n>", "overlook unready workers, if there are at most this many", count, 0)
     .addOption(

@@ -40,7 +40,7 @@ const entries = (): Entry[] => [
     usage: "reboot",
     does: "drain and reboot nodes, a few at a time",
     options: [
-      new Option("--if-needed", "only those whose host says that it needs it"),
+      new Option("--if-needed", "only the nodes whose OS reports that it needs a reboot"),
       rebootTest().implies({ ifNeeded: true }),
       ...maintenanceOptions(),
     ],
@@ -49,7 +49,7 @@ const entries = (): Entry[] => [
   },
   {
     usage: "patch",
-    does: "install OS updates, and reboot the hosts that then need it; with --to, or a manifest whose version is due, upgrade too",
+    does: "install OS updates, and reboot the hosts that then need it; with --to, or a manifest with a newer version, upgrade Kubernetes too",
     options: [
       new Option("--security-only", "install only security updates"),
       new Option("--with-runtime", "update the container runtime too"),

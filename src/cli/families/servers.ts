@@ -15,7 +15,7 @@ const place = (): Option[] =>
 
 const description = (): Option[] => [
   new Option("--hostname <name>", "the name of its Node"),
-  new Option("--label <key=value>", "for classes to select by; repeatable").argParser(repeated),
+  new Option("--label <key=value>", "a label that server classes can select; repeatable").argParser(repeated),
   new Option("--bmc <address>", "ipmi://USER@HOST[:PORT] or redfish://USER@HOST[:PORT]"),
   new Option("--password-stdin", "read the BMC's password from stdin, and store it"),
   new Option("--bmc-fingerprint <sha256>", "the certificate to trust, for Redfish"),
@@ -51,12 +51,17 @@ export function addServers(program: Command, finish: (status: number) => void): 
   add("accept", "<server...>", "let refit power and wipe servers");
   add("cordon", "<server...>", "keep new machines off servers");
   add("uncordon", "<server...>", "offer servers to new machines again");
-  add("power", "<server>", "ask or tell a server's BMC", flags.yes()).addArgument(
+  add("power", "<server>", "read or change a server's power state through its BMC", flags.yes()).addArgument(
     new Argument("[action]", "what to do").choices(["status", "on", "off", "cycle"]).default("status"),
   );
   add("adopt", "", "mark the servers of a cluster's Nodes as allocated", [
     new Option("--kubeconfig <file>", "as in kubectl"),
     new Option("--context <name>", "as in kubectl"),
   ]);
-  add("release", "<server>", "free a server whose Node or cluster is gone; its next machine wipes it", flags.yes());
+  add(
+    "release",
+    "<server>",
+    "free a server whose Node or cluster is gone; it is wiped before its next use",
+    flags.yes(),
+  );
 }

@@ -39,10 +39,10 @@ const row = z.strictObject({
       "must not name a line twice",
     )
     .optional()
-    .describe("Each takes the place of refit's own rows for that line."),
-  skipLines: z.boolean().optional().describe("Whether an upgrade may pass over a line."),
+    .describe("The add-on's minor releases. Each replaces refit's own rows for that release."),
+  skipLines: z.boolean().optional().describe("Whether an upgrade may skip a minor release of the add-on."),
   breaks: z.array(breakage).optional().describe("Known failures, in place of those that refit knows."),
-  retired: sentence.optional().describe("A sentence, if its makers have ended it."),
+  retired: sentence.optional().describe("If the project has ended, a sentence for the finding."),
   source: sentence.optional().describe("Where this is from; findings cite it."),
 });
 export type AddonRow = z.output<typeof row>;

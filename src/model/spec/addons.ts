@@ -12,7 +12,7 @@ const WORKLOAD = /^(Deployment|DaemonSet|StatefulSet)\/[a-z0-9-]+\/[a-z0-9.-]+$/
 
 const helm = z.strictObject({
   release: name.describe("As `helm list` names it."),
-  namespace: name.describe("Of the release."),
+  namespace: name.describe("The release's namespace."),
   chart: z
     .string()
     .regex(/^[\w./][^\s?@]*$/, "must be a chart as `helm upgrade` takes it, with no login or digest")
@@ -27,8 +27,8 @@ const upgrade = z
   .strictObject({
     version: release.describe("The add-on's own version, which is a chart's appVersion."),
     chartVersion: release.optional().describe("With `helm`. Default: the same as `version`."),
-    before: minor.optional().describe("It runs before the control plane moves to this minor."),
-    after: minor.optional().describe("It is installed once the control plane runs this minor."),
+    before: minor.optional().describe("Install it before the control plane moves to this minor."),
+    after: minor.optional().describe("Install it once the control plane runs this minor."),
   })
   .refine(({ before, after }) => (before === undefined) !== (after === undefined), "needs either before or after");
 export type AddonVersion = z.output<typeof upgrade>;
@@ -52,9 +52,12 @@ const addon = z
       .string()
       .regex(/^[\w./-]+$/, "must be the end of an image's name, with no tag, such as calico/node")
       .optional()
-      .describe("The image whose tag is the version. Default, without `helm`: the first workload's first."),
+      .describe("The image whose tag is the version. Default, without `helm`: the first workload's first image."),
     timeoutSeconds: timeoutSeconds.default(600).describe("How long each upgrade may take, until it is healthy."),
-    versions: z.array(upgrade).min(1).describe("In order. One that is installed already, or passed, is left out."),
+    versions: z
+      .array(upgrade)
+      .min(1)
+      .describe("The upgrades, oldest first. refit skips one if that version or a newer one is installed."),
   })
   .superRefine(({ helm, command, waitFor, workloads, versions }, context) => {
     const refuse = (message: string, ...path: (string | number)[]): void =>

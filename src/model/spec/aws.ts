@@ -4,8 +4,8 @@ import { poolName, replicas, uniqueNames } from "./scalars.ts";
 const group = z.strictObject({
   name: poolName.describe("The instance group. A Node group is the pool of the same name."),
   role: z.enum(["ControlPlane", "APIServer", "Node", "Bastion"]).describe("What its instances are for."),
-  minSize: replicas.optional().describe("As declared; the group's own figures count in a run."),
-  maxSize: replicas.optional().describe("As declared."),
+  minSize: replicas.optional().describe("As kOps declares it. A run uses the Auto Scaling group's actual sizes."),
+  maxSize: replicas.optional().describe("As kOps declares it."),
   machineType: z.string().optional().describe("Shown by `validate cluster`."),
   subnets: z.array(z.string()).default([]).describe("Shown by `validate cluster`."),
 });

@@ -6,15 +6,15 @@ const program = z.strictObject({
   runOn: z
     .enum(["Local", "Host"])
     .default("Local")
-    .describe("Where refit runs, as a playbook would; or as root on the node's host, over SSH."),
+    .describe("Local runs it where refit runs. Host runs it on the node as root, over SSH."),
   timeoutSeconds: z.int().min(1).max(86_400).default(1500).describe("After this long it is killed, and has failed."),
 });
 export type Program = z.output<typeof program>;
 
 export const command = z.strictObject({
   upgrade: program.describe("Takes one drained node, with any control plane on it, to $REFIT_VERSION."),
-  prepare: program.optional().describe("Fetches what a node will need, before any goes out."),
-  snapshot: program.optional().describe("Backs the datastore up, and prints where to as its last line."),
+  prepare: program.optional().describe("Downloads what a node will need, before any node is drained."),
+  snapshot: program.optional().describe("Backs up the datastore, and prints the backup's location as its last line."),
   configure: program.optional().describe("Applies a pool's changed template to a drained node."),
   join: program.optional().describe("Makes a spare host a node."),
   reset: program.optional().describe("Takes a drained node out of the cluster, with its etcd member, and wipes it."),

@@ -13,7 +13,7 @@ export const controller = z.strictObject({
       key: z.string().min(1).optional().describe("Default: `kubeconfig`, else `value`, as Cluster API writes it."),
     })
     .optional()
-    .describe("Leads to the cluster. Left out, it is the one that the controller runs in."),
+    .describe("The Secret with the cluster's kubeconfig. Left out, the controller manages its own cluster."),
   sshSecret: z
     .strictObject({ name: secretName })
     .optional()

@@ -56,5 +56,8 @@ export type CommandHook = z.output<typeof commandHook>;
 export const hooks = z.strictObject({
   extensions: z.array(extension).superRefine(uniqueNames).default([]).describe("Cluster API Runtime SDK servers."),
   commands: z.array(commandHook).superRefine(uniqueNames).default([]).describe("Programs to run where refit runs."),
-  clusterApiVersion: z.enum(["v1beta1", "v1beta2"]).default("v1beta2").describe("Of the Cluster in each request."),
+  clusterApiVersion: z
+    .enum(["v1beta1", "v1beta2"])
+    .default("v1beta2")
+    .describe("The API version of the Cluster object in each request."),
 });

@@ -8,7 +8,7 @@ export const address = z
 
 export const login = {
   user: sshWord.optional().describe("Root, or a user with sudo and no password. Default: as ssh would choose."),
-  port: z.int().min(1).max(65_535).optional().describe("Of sshd. Default: as ssh would choose."),
+  port: z.int().min(1).max(65_535).optional().describe("The SSH port. Default: as ssh would choose."),
 };
 
 export const hosts = z.strictObject({

@@ -55,7 +55,7 @@ export const kubeadm = z.strictObject({
   trial: z
     .boolean()
     .optional()
-    .describe("Try each version on a copy of the snapshot before any node changes. Default: true."),
+    .describe("Start each new version on a copy of the etcd snapshot before any node changes. Default: true."),
   upgradeApply: command.describe("For `kubeadm upgrade apply`, on the first control-plane node."),
   upgradeNode: command.describe("For `kubeadm upgrade node`, on every other node."),
   init: command.describe("For `kubeadm init`."),

@@ -56,7 +56,7 @@ export const serverSettings = z.strictObject({
   cordoned: z.boolean().default(false).describe("No new machine may take it."),
   inUse: z.boolean().optional().describe("It runs something already, and is no spare until it has been released."),
   labels: labels.default({}).describe("For classes to select by. The topology.kubernetes.io/zone label is its zone."),
-  hardware: hardware.optional().describe("Facts for classes to select by, laid out as in a Sidero Server."),
+  hardware: hardware.optional().describe("Hardware details for classes to select by, laid out as in a Sidero Server."),
   bmc: bmc.optional().describe("Left out, the server is rebooted through Talos or by hand."),
   pxeMode: z.enum(["uefi", "bios"]).default("uefi").describe("For IPMI: how it is told to boot from the network."),
   ...booting,
@@ -71,8 +71,11 @@ export type ServerSpec = z.output<typeof server>;
 export const serverClass = z.strictObject({
   name: name.describe("What `template.machine.serverClass` calls it. The class `any` always exists."),
   selector: selector.optional().describe("On the servers' labels."),
-  anyLabels: z.array(labels).optional().describe("A server needs one of these pairs, from any entry."),
-  hardware: z.array(hardware).optional().describe("A server's facts must equal all that one of these entries gives."),
+  anyLabels: z.array(labels).optional().describe("A server must have at least one of these labels, from any entry."),
+  hardware: z
+    .array(hardware)
+    .optional()
+    .describe("A server's `hardware` must match every value in one of these entries."),
   ...booting,
 });
 export type ServerClass = z.output<typeof serverClass>;

@@ -7,7 +7,7 @@ export type Occasion = (typeof OCCASIONS)[number];
 /** A webhook's address is all that it takes to post to it, so the spec says only where the address is kept. */
 const webhook = z
   .strictObject({
-    name: name.describe("For warnings about it."),
+    name: name.describe("The name that refit uses in warnings about this webhook."),
     urlEnv: z
       .string()
       .regex(/^[A-Z_][A-Z0-9_]*$/, "must be the name of an environment variable in capitals, not the address")
@@ -29,7 +29,7 @@ const webhook = z
       .array(z.enum(OCCASIONS))
       .min(1)
       .default([...OCCASIONS])
-      .describe("What it is told of."),
+      .describe("The events to send."),
     caBundle: caBundle.optional(),
   })
   .refine(({ urlEnv, urlSecret }) => urlEnv !== undefined || urlSecret !== undefined, "needs urlEnv or urlSecret");

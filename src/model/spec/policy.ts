@@ -8,7 +8,10 @@ export const STORAGE_TIMEOUT_SECONDS = 3600;
 const NAMESPACE_OR_WORKLOAD = /^([a-z0-9-]+|([A-Z][A-Za-z0-9]*\/)?[a-z0-9-]+\/[a-z0-9.-]+)$/;
 
 export const drain = z.strictObject({
-  enabled: z.boolean().default(true).describe("Off, nodes are cordoned and changed with their pods on them."),
+  enabled: z
+    .boolean()
+    .default(true)
+    .describe("If false, nodes are cordoned and changed with their pods still on them."),
   timeoutSeconds: seconds
     .default(1800)
     .describe("How long a drain may go without progress, on top of its pods' grace period."),
@@ -56,7 +59,7 @@ export const rollout = z.strictObject({
       soakSeconds: seconds
         .optional()
         .describe(
-          "Finalize once the cluster and its gates have stayed healthy for this long. Left out: wait to be told.",
+          "Finalize once the cluster and its gates have been healthy for this long. Left out, wait for `refit finalize`.",
         ),
     })
     .optional()
@@ -67,7 +70,7 @@ export const rollout = z.strictObject({
     .enum(["Stop", "RemoveFirst", "InPlace"])
     .default("Stop")
     .describe(
-      "For a pool to be replaced with no spare free: say so, reuse each machine's own server, or upgrade in place.",
+      "For a Replace pool with no spare host: block the plan, reuse each node's own host, or upgrade in place.",
     ),
   scaleWhileHeld: z.boolean().default(false).describe("Let a pool that waits for a version change its replica count."),
   steadySeconds: seconds.default(15).describe("How long a control-plane node must be healthy before the next goes."),
@@ -86,18 +89,24 @@ export const repair = z.strictObject({
   afterSeconds: seconds.default(300).describe("How long a node must have been down."),
   maxUnhealthy: limit
     .default("40%")
-    .describe("The brake: with more of a pool down than this, none is repaired, or replaced past the limit."),
+    .describe(
+      "If more of a pool is down than this, no node is repaired, and none is replaced beyond `maxUnavailable`.",
+    ),
 });
 
 export const rehearsal = z.strictObject({
-  nodeSeconds: seconds.optional().describe("From drained to Ready again. Default: as in past runs, else 60."),
-  controlPlaneSeconds: seconds.optional().describe("For one node's control plane. Default: as in past runs, else 150."),
+  nodeSeconds: seconds
+    .optional()
+    .describe("How long a node takes from drained to Ready again. Default: as in past runs, else 60."),
+  controlPlaneSeconds: seconds
+    .optional()
+    .describe("How long upgrading one node's control plane takes. Default: as in past runs, else 150."),
   machineSeconds: seconds
     .optional()
-    .describe("From asking for a machine to Ready. Default: as in past runs, else 180."),
+    .describe("How long a new machine takes to become Ready. Default: as in past runs, else 180."),
   prepareSeconds: seconds
     .optional()
     .describe(
-      "For hosts to fetch a version. Default: as in past runs, else 60, or 20 a host when artifacts are pushed.",
+      "How long downloads take. Default: as in past runs, else 60, or 20 for each host when artifacts are pushed.",
     ),
 });

@@ -27,7 +27,7 @@ export const template = z
     machine: z.record(z.string(), z.json()).optional().describe("What the provider needs, such as an image or a size."),
     talos: talosTemplate.optional().describe("For the `talos` distribution."),
   })
-  .describe("What shapes a machine. Any change here rolls the pool.");
+  .describe("How the pool's machines are set up. Any change here rolls the pool.");
 export type Template = z.output<typeof template>;
 
 /** The template's patches of a machine's configuration, each as text. */
@@ -58,19 +58,25 @@ export const controlPlane = z.strictObject({
       reboot,
     })
     .prefault({}),
-  defer: z.boolean().optional().describe("Leave it as it is for now, unless it needs another version."),
+  defer: z.boolean().optional().describe("Leave the control plane unchanged, unless it needs a newer version."),
   ...shared,
 });
 
 export const pool = z.strictObject({
   name: poolName.refine((text) => text !== CONTROL_PLANE, "is the name of the control plane; choose another"),
-  replicas: replicas.optional().describe("Left out, someone else owns the count."),
+  replicas: replicas.optional().describe("The number of nodes. Left out, refit never changes it."),
   selector: selector.optional().describe("Which nodes belong here; by default those whose pool label has this name."),
   strategy: z
     .strictObject({
       type: strategyType,
-      maxUnavailable: limit.optional().describe("Rounds down. Default: 10% and at least 1 in place, 0 with Replace."),
-      maxSurge: limit.optional().describe("With Replace; rounds up. Default: 1."),
+      maxUnavailable: limit
+        .optional()
+        .describe(
+          "How many nodes may be out of service; rounds down. Default: 10% and at least 1 in place, 0 with Replace.",
+        ),
+      maxSurge: limit
+        .optional()
+        .describe("With Replace: how many extra machines the pool may have; rounds up. Default: 1."),
       reboot,
     })
     .prefault({}),
@@ -78,7 +84,7 @@ export const pool = z.strictObject({
   holdUntilSkew: z
     .boolean()
     .optional()
-    .describe("`version` gives way, and the pool is taken along, when an upgrade would leave it too far behind."),
+    .describe("Upgrade the pool despite its `version`, if it would otherwise break the version skew policy."),
   defer: z.boolean().default(false).describe("Keep the pool's version and template for now."),
   ...shared,
 });

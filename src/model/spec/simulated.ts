@@ -45,7 +45,7 @@ export const simulated = z.strictObject({
     .refine((sizes) => fitTogether(Object.values(sizes), MOST_NODES), `must have at most ${MOST_NODES} nodes in all`)
     .default({})
     .describe(
-      "Nodes at first by pool, control-plane included. Default: its `replicas`, else 3. Nodes are POOL-1 and on.",
+      "Initial node count by pool, control-plane included. Default: `replicas`, else 3. Nodes are named POOL-1 and so on.",
     ),
   zones: z.array(z.string()).min(1).default(["zone-a", "zone-b", "zone-c"]).describe("For pools that name none."),
   spares: replicas.optional().describe("How many spare hosts there are. Left out, machines are made on demand."),

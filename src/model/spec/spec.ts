@@ -27,8 +27,11 @@ const hasOneKey = (choice: object): boolean => Object.values(choice).filter(Bool
 
 const fields = {
   clusterId: z.string().optional().describe("The UID of the kube-system namespace. refit acts on no other cluster."),
-  version: version.describe("What the cluster should run."),
-  versionPath: z.array(version).default([]).describe("The patch to use for each minor on the way; else looked up."),
+  version: version.describe("The Kubernetes version that the cluster should run."),
+  versionPath: z
+    .array(version)
+    .default([])
+    .describe("The release to use for each minor on the way. Default: refit looks it up."),
   provider: z
     .strictObject({
       hosts: hosts.optional(),
@@ -70,8 +73,8 @@ const fields = {
   repair: repair.prefault({}),
   addons: addons.optional().describe("Add-ons to upgrade between the control plane's steps."),
   hooks: hooks.prefault({}),
-  gates: gates.default([]).describe("Checks that must pass before each node goes out."),
-  windows: windows.default([]).describe("When nodes may go out; by default at any time."),
+  gates: gates.default([]).describe("Health checks that must pass before each node is taken out of service."),
+  windows: windows.default([]).describe("When nodes may be taken out of service; by default at any time."),
   notifications: notifications.default([]).describe("Webhooks that are told when a run starts, blocks, fails or ends."),
   addonTable: addonTable
     .optional()
@@ -87,7 +90,9 @@ const fields = {
     .optional()
     .describe("Where each etcd snapshot is copied, off the hosts. A snapshot holds every Secret."),
   rehearsal: rehearsal.prefault({}),
-  maintenance: maintenance.optional().describe("What `refit controller` does as it falls due, inside the windows."),
+  maintenance: maintenance
+    .optional()
+    .describe("Maintenance that `refit controller` starts by itself when it is due, inside the windows."),
   controller: controller.optional().describe("Read only by `refit controller`."),
 };
 

@@ -65,7 +65,7 @@ export const talosTemplate = z.strictObject({
     .overwrite(withV)
     .regex(CONTRACT, "must be a Talos version, such as v1.11")
     .optional()
-    .describe("The configuration contract, such as v1.11. It never changes the OS."),
+    .describe("The version of the machine configuration's format, such as v1.11. It never changes the OS."),
   configPatches: jsonPatches.optional(),
   strategicPatches: strategicPatches.optional(),
 });
@@ -85,7 +85,7 @@ export const talos = z.strictObject({
     .overwrite(withV)
     .regex(RELEASE, "must be a full Talos version, such as v1.11.5")
     .optional()
-    .describe("The Talos that nodes should run, such as v1.11.5. Left out, it stays."),
+    .describe("The Talos version that nodes should run, such as v1.11.5. Left out, the OS is not changed."),
   installer: z
     .string()
     .regex(/^\w[\w.-]*(:\d+)?(\/[\w.-]+)+$/, "must be an image with no tag; osVersion is its tag")
@@ -95,14 +95,14 @@ export const talos = z.strictObject({
     ),
   talosconfig: path.optional().describe("The path of a talosconfig. Default: made from `secrets`, else talosctl's."),
   context: z.string().min(1).optional().describe("The talosconfig's context; by default its current one."),
-  secrets: path
-    .optional()
-    .describe("The path of a bundle from `talosctl gen secrets`. A new cluster needs it; one that runs is asked."),
+  secrets: path.optional().describe("The path of a bundle from `talosctl gen secrets`. Only a new cluster needs it."),
   controlPlaneEndpoint: z
     .string()
     .regex(/^https:\/\/[\w.:[\]-]+:\d+$/, "must be https://HOST:PORT")
     .optional()
-    .describe("The API's shared address, as https://HOST:PORT. A new cluster needs it; one that runs is asked."),
-  network: talosNetwork.optional().describe("The network of a new cluster. One that runs is asked."),
+    .describe("The API's shared address, as https://HOST:PORT. Only a new cluster needs it."),
+  network: talosNetwork
+    .optional()
+    .describe("The network of a new cluster. For a running cluster, refit reads it from the control plane."),
 });
 export type TalosSpec = z.output<typeof talos>;

@@ -16,7 +16,7 @@ const timeOfDay = z.string().regex(/^([01]?\d|2[0-3]):[0-5]\d$/, 'must be a time
 const window = z.strictObject({
   days: z.array(z.enum(DAYS)).min(1).optional().describe("The days on which it opens; by default every day."),
   start: timeOfDay.describe('A time of day, such as "22:00".'),
-  end: timeOfDay.describe("At or before `start`, this is on the next day."),
+  end: timeOfDay.describe("A time of day. If it is not after `start`, it is on the next day."),
   timeZone: z
     .string()
     .refine((text) => text === "UTC" || isTimeZone(text), "must be an IANA time zone, such as Europe/Berlin")
