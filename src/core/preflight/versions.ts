@@ -25,7 +25,7 @@ function kubeletsAhead(view: View, { minors, touched }: Scope): Issue[] {
   });
 }
 
-function badPin({ traits }: View, { path }: Scope, { pool, version }: PoolChange): Issue[] {
+function badPin({ traits, record: { spec } }: View, { path }: Scope, { pool, version }: PoolChange): Issue[] {
   if (!pool.pinned || pool.deferred) return [];
   const pinned = pool.pinned;
   const ahead = pool.nodes.filter(({ kubeletVersion }) => kubeletVersion && isOlder(pinned, kubeletVersion));
@@ -39,9 +39,14 @@ function badPin({ traits }: View, { path }: Scope, { pool, version }: PoolChange
   const server = path.at(-1) ?? ahead[0]?.kubeletVersion ?? version;
   const allowed = kubeletSkewAt(traits, server);
   if (minorOf(server) - minorOf(pinned) <= allowed) {
-    const message = `The kubelets on ${listOf(names)} go back to ${pinned}, each after its drain. Their configuration files stay as they are.`;
-    const fix = "Nothing to do if that is what you want. Otherwise raise the version in the manifest.";
-    return pool.replaces ? [] : [{ ...common, severity: "warning", code: "KubeletGoesBack", message, fix }];
+    const isImported = spec.pools.some(({ name, holdUntilSkew }) => name === pool.name && holdUntilSkew);
+    const how = pool.replaces ? "on new machines" : "each after its drain. Their configuration files stay as they are";
+    const message = `The kubelets on ${listOf(names)} go back to ${pinned}, ${how}.`;
+    const fix = `Nothing to do if that is what you want. Otherwise ${isImported ? "pass --take-along, or " : ""}raise the version in the manifest.`;
+    // Whoever pins a pool that is replaced asks for just this, but an imported file may only be out of date.
+    return pool.replaces && !isImported
+      ? []
+      : [{ ...common, severity: "warning", code: "KubeletGoesBack", message, fix }];
   }
   const message = `${pool.name} would go back to ${pinned}, and at ${server} kubelets may be ${plural(allowed, "minor")} behind.`;
   return [{ ...common, code: "VersionSkew", message, fix: "Raise the pool's version." }];
@@ -52,11 +57,7 @@ function heldUntilSkew({ record: { spec }, traits }: View, { path }: Scope, { po
   const { name, pinned, deferred, nodes } = pool;
   if (deferred || !spec.pools.some((each) => each.name === name && each.holdUntilSkew)) return [];
   const objects = [poolRef(name)];
-  if (pinned && nodes.some(({ kubeletVersion }) => isOlder(pinned, kubeletVersion ?? pinned))) {
-    const message = `${name} has nodes that are newer than ${pinned}, its own version in the manifest, and they would go back to it.`;
-    const fix = "To keep them upgraded, pass --take-along or raise the pool's version in the manifest.";
-    return [{ code: "KubeletGoesBack", severity: "warning", objects, message, fix }];
-  }
+  if (pinned && nodes.some(({ kubeletVersion }) => isOlder(pinned, kubeletVersion ?? pinned))) return [];
   if (pinned && isOlder(pinned, spec.version)) {
     const message = `${name} stays at ${pinned}, its own version in the manifest, with the control plane at ${spec.version}.`;
     const fix = `Nothing, if it should stay. To upgrade it too, pass --take-along.`;
