@@ -22,7 +22,7 @@ import { Pass } from "./pass.ts";
 import { asTold } from "./report/told.ts";
 import { clearMachineMarks } from "./rollout/delegate.ts";
 import { isAtRest } from "./rollout/groupState.ts";
-import { unsupportedByGroups } from "./rollout/groups.ts";
+import { takeUpNewGroups, unsupportedByGroups } from "./rollout/groups.ts";
 import { adoptStartingPoints, reconcileHeldPools } from "./rollout/pools.ts";
 import { reattachMachines } from "./rollout/reattach.ts";
 import { reconcileCanary } from "./run/canary.ts";
@@ -150,6 +150,7 @@ function pursue(pass: Pass): Advance {
   if (pass.run.purpose === "delete") return deleteCluster(pass) ? "done" : "waiting";
   if (pass.run.purpose === "forget") return pass.tasks.size === 0 ? "done" : "waiting";
   if (pass.run.purpose === "create" && !createCluster(pass)) return "waiting";
+  if (takeUpNewGroups(pass)) return "waiting";
   const { controlPlane } = fleetOf(pass);
   if (controlPlane.nodes.length === 0) {
     // A group's new machine may serve the API before it has a Node. That wait has the group's own limits.

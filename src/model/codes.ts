@@ -165,6 +165,8 @@ export const CODES = {
   DrainBlocked: ["blocks"],
   MachineDeleting: ["waiting"],
   GateLeftBehind: ["blocks"],
+  HeldByDrainRule: ["waiting"],
+  ClusterDeleting: ["blocks", "inviolable", "holdsEveryNode"],
 
   // kOps and AWS.
   AwsUnreachable: ["blocks"],

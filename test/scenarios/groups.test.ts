@@ -215,6 +215,66 @@ describe("groups that roll by themselves", () => {
     },
   );
 
+  const workersOnly = (fields = {}, count = 2, own = {}) =>
+    scenario(fields, [controlPlane(3, { version: NEW }), workers(count)], own);
+  const setGroup = (s, pool, change) =>
+    s.faults.change({
+      kind: "groups",
+      groups: s.sim.world.groups.map((group) => (group.pool === pool ? { ...group, ...change } : group)),
+    });
+  const reason = (code) => ({ code, objects: ["Cluster/test"], message: `${code} holds.`, fix: "Lift it." });
+
+  it.each([
+    ["before", false],
+    ["after", true],
+  ])("get past a node that dies %s the group has chosen the healthy one", async (_, isUnwatched) => {
+    const s = workersOnly();
+    const run = s.start();
+    await s.until(() => orders(s, "setVersion").length > 0);
+    const dead = machines(s).find(({ pool, member }) => pool === "workers" && member.outdated && !member.nominated);
+    if (isUnwatched) run.kill();
+    s.faults.killNode(dead.node);
+    await s.until(() => machines(s).some(({ state }) => state === "deleting"));
+    expect(machines(s).find(({ state }) => state === "deleting").node === dead.node).toBe(!isUnwatched);
+    if (isUnwatched) s.start({ opens: false });
+    expect([(await s.finish()).result, s.versions, removals(s)[0].node]).toEqual(["completed", [NEW], dead.node]);
+  });
+
+  it("are given a version again only inside the window", async () => {
+    const s = workersOnly({ windows: [{ start: "00:00", end: "00:02", timeZone: "UTC" }] });
+    s.start();
+    await s.until(() => {
+      // As a GitOps controller would.
+      if (s.sim.world.groups.every(({ version }) => version === NEW)) setGroup(s, "workers", { version: OLD });
+      return s.seconds > 600;
+    });
+    const times = s.actions.filter(({ order }) => order?.do === "setVersion").map(({ seconds }) => seconds);
+    expect([times.length > 1, times.filter((seconds) => seconds > 120)]).toEqual([true, []]);
+    expect(await s.whyCodes()).toContain("OutsideWindow");
+  });
+
+  it("get their drained node back while they are paused, for however long", async () => {
+    const s = scenario();
+    s.start();
+    await s.until(isDraining(s, "workers"));
+    setGroup(s, "workers", { suspended: reason("Paused") });
+    await s.wait(7200);
+    expect([removals(s).length, s.nodes.filter(({ unschedulable }) => unschedulable)]).toEqual([3, []]);
+    expect([s.run.outcome, await s.whyCodes()]).toEqual([undefined, expect.arrayContaining(["Paused"])]);
+    setGroup(s, "workers", { suspended: undefined });
+    expect((await s.finish()).result).toBe("completed");
+  });
+
+  it("keep the run open until their own last hook has let go", async () => {
+    const s = workersOnly();
+    setGroup(s, "control-plane", { finishing: reason("HookBlocking") });
+    s.start();
+    await s.wait(7200);
+    expect([s.versions, s.run.outcome, await s.whyCodes()]).toEqual([[NEW], undefined, ["HookBlocking"]]);
+    setGroup(s, "control-plane", { finishing: undefined });
+    expect((await s.finish()).result).toBe("completed");
+  });
+
   it("refuse --force", async () => {
     const { reasons } = await scenario({ version: OLD }).apply({ force: true });
     expect(reasons.map(({ code }) => code)).toEqual(["StrategyUnsupported"]);

@@ -3,7 +3,9 @@ import { poolRef } from "../../model/names.ts";
 import { hasGroups } from "../../model/traits.ts";
 import { oldestOf } from "../../model/version.ts";
 import type { Change } from "../../model/world/change.ts";
+import type { DrainRule } from "../../model/world/drainRules.ts";
 import type { Group } from "../../model/world/machines.ts";
+import type { World } from "../../model/world/world.ts";
 
 function groupFor({ traits }: View, pool: Pool): Group {
   const group = { name: poolRef(pool.name), pool: pool.name, desired: pool.nodes.length, assumed: true };
@@ -12,9 +14,26 @@ function groupFor({ traits }: View, pool: Pool): Group {
   return { ...group, version, limits: limitsOf(pool, group.desired) };
 }
 
-/** For a dump or a manifest, which shows no groups: one for each pool, with a machine for each node. */
+/** What waits for a person, a hook or a pod's own end would hold a rehearsal for ever. Findings name it instead. */
+function* withoutOpenWaits({ groups, machines }: World): Generator<Change> {
+  const going = ({ suspended: _, finishing: __, holds, ...group }: Group): Group => ({
+    ...group,
+    holds: holds?.filter(({ code }) => code !== "HookBlocking"),
+  });
+  yield { kind: "groups", groups: groups.map(going) };
+  for (const machine of machines.values()) {
+    const { member } = machine;
+    const drainRules = member?.drainRules?.map(
+      (rule): DrainRule => (rule.behavior === "wait" ? { ...rule, behavior: "skip" } : rule),
+    );
+    if (member && drainRules) yield { kind: "machine", put: { ...machine, member: { ...member, drainRules } } };
+  }
+}
+
+/** The groups to rehearse with. A dump or a manifest shows none, and gets one for each pool, with a machine for each node. */
 export function* assumedGroups(view: View): Generator<Change> {
-  if (!hasGroups(view.traits) || view.world.groups.length > 0) return;
+  if (!hasGroups(view.traits)) return;
+  if (view.world.groups.length > 0) return yield* withoutOpenWaits(view.world);
   const pools = [...fleetOf(view).pools.values()].filter(({ nodes }) => nodes.length > 0);
   yield { kind: "groups", groups: pools.map((pool) => groupFor(view, pool)) };
   for (const { name: pool, nodes } of pools) {

@@ -85,5 +85,8 @@ export function pointOfNoReturnIn(view: View, finished: readonly Finished[]): Po
   const [first] = finished.filter(({ task }) => passes(task)).sort((a, b) => a.startSeconds - b.startSeconds);
   if (!first) return undefined;
   // A new machine gets another name in the run, so it goes by the node that it replaces, as in the steps.
-  return { atSeconds: first.startSeconds, node: first.task.replaces ?? first.task.node, version: first.task.version };
+  const { node, pool, machine, replaces, version } = first.task;
+  const replacedInGroup =
+    machine && finished.find(({ task }) => task.kind === "remove" && task.pool === pool)?.task.node;
+  return { atSeconds: first.startSeconds, node: replaces ?? replacedInGroup ?? node, version };
 }

@@ -4,7 +4,7 @@ import { SPEC_FLAGS, type SpecFlag } from "../../model/keptFlags.ts";
 import { durationText } from "../../model/reason.ts";
 import type { Run } from "../../model/record.ts";
 import type { Spec } from "../../model/spec/spec.ts";
-import { distributionOf } from "../drivers.ts";
+import { distributionOf, traitsOf } from "../drivers.ts";
 import type { Overrides } from "../request.ts";
 import type { Target } from "../target/target.ts";
 
@@ -128,10 +128,13 @@ export function keptFlags(
 ): KeptFlag[] {
   if (!record) return [];
   const ofSpec = hasManifest ? [] : SPEC_FLAGS.flatMap((name) => flagOf(name, KEEPING[name].values(record.spec)));
+  // A group that rolls by itself has its own strategy, which the record only mirrors.
+  const mirrored =
+    traitsOf(record.spec).machines === "self-rolling" ? ["strategy", "max-unavailable", "max-surge"] : [];
   const named = Object.entries(given).flatMap(([key, value]) =>
     value === undefined ? [] : key.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`),
   );
-  const overruled = [...named.filter((name) => !ADDING.includes(name)), ...unsetBy(given)];
+  const overruled = [...named.filter((name) => !ADDING.includes(name)), ...unsetBy(given), ...mirrored];
   if (overruled.includes("reversible")) overruled.push("finalize-after");
   return [...ofSpec, ...(record.run ? runFlagsIn(record.run) : [])].filter(({ name }) => !overruled.includes(name));
 }

@@ -39,7 +39,9 @@ function headline({
   status: { cluster, state, complete, target, step, reversible, errandsOnly },
   driver,
   stale,
+  reasons,
 }: Look): string {
+  if (reasons.some(({ code }) => code === "ClusterDeleting")) return `${cluster} is being deleted.`;
   if (state === "idle" && reversible?.state === "reversible")
     return `${cluster} waits to be finalized at ${reversible.version}, or rolled back to ${reversible.from}.`;
   if (state === "idle")

@@ -44,7 +44,7 @@ const RULES: Readonly<Record<string, object[]>> = {
     rule("create", "", "pods/eviction"),
     rule("list", "", "events"),
     rule("list watch", "", "persistentvolumes replicationcontrollers"),
-    rule("get list", "", "namespaces"),
+    rule("get list watch", "", "namespaces"),
     rule("list", "", "services"),
     rule("list watch", "policy", "poddisruptionbudgets"),
     rule("list watch", "apps", "deployments replicasets statefulsets daemonsets"),
@@ -66,7 +66,7 @@ const RULES: Readonly<Record<string, object[]>> = {
   "cluster-api": [
     rule("get list watch patch", "cluster.x-k8s.io", "clusters machinedeployments machinepools"),
     rule("get list watch patch delete", "cluster.x-k8s.io", "machines"),
-    rule("get list watch", "cluster.x-k8s.io", "machinesets clusterclasses"),
+    rule("get list watch", "cluster.x-k8s.io", "machinesets clusterclasses machinedrainrules"),
     rule("get list watch patch", "controlplane.cluster.x-k8s.io", "*"),
   ],
   servers: [rule("get list create update", GROUP, "refitservers")],

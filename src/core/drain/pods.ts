@@ -1,6 +1,7 @@
 import { nodeRef, refOf } from "../../model/names.ts";
 import { listOf, type Reason } from "../../model/reason.ts";
 import type { DrainPolicy } from "../../model/spec/policy.ts";
+import { type DrainRule, ruleFor } from "../../model/world/drainRules.ts";
 import type { PodInfo } from "../../model/world/objects.ts";
 import { isDaemon, isFinished, isTestPod } from "../../model/world/podIndex.ts";
 import type { World } from "../../model/world/world.ts";
@@ -22,10 +23,15 @@ export const objectsOf = (world: World, pod: PodInfo): string[] => [
 export const mustLeave = (pod: PodInfo): boolean =>
   !pod.mirror && !isTestPod(pod) && (!isDaemon(pod) || isFinished(pod));
 
+export const drainRulesOn = (world: World, node = ""): readonly DrainRule[] | undefined =>
+  world.machines.get(node)?.member?.drainRules;
+
+/** The pods that a drain of the node evicts. */
 export function podsToLeave(world: World, node: string): PodInfo[] {
   const pods: PodInfo[] = [];
   for (const pod of world.pods.onNode(node).values()) if (mustLeave(pod)) pods.push(pod);
-  return pods;
+  const rules = drainRulesOn(world, node);
+  return rules ? pods.filter((pod) => (ruleFor(rules, pod)?.behavior ?? "evict") === "evict") : pods;
 }
 
 const toleratesCordon = ({ placement }: PodInfo): boolean =>

@@ -6,6 +6,7 @@ import { isSick } from "../drain/budgets.ts";
 import { doNotDisruptReason, isWaitedFor, waitEndsAt } from "../drain/doNotDisrupt.ts";
 import { objectsOf, podName } from "../drain/pods.ts";
 import { fitsElsewhere, isServing, isUnschedulable, type Replicas, replicasOf } from "../drain/replicas.ts";
+import { drainRulesAllow } from "../drain/rules.ts";
 import { surgeFor } from "../drain/surge.ts";
 import { placer } from "../fit/index.ts";
 import { givesWay } from "../fit/preemption.ts";
@@ -63,6 +64,8 @@ export class EvictionGuard {
   mayEvict(pod: PodInfo): Verdict {
     const view = this.#view;
     if (view.run.purpose === "delete") return ALLOW;
+    const byRules = drainRulesAllow(view.world, pod);
+    if (!byRules.allowed) return byRules;
     if (isWaitedFor(view, pod)) {
       const task = view.tasks.get(pod.node ?? "");
       const endsAt = task && waitEndsAt(view, task, pod);

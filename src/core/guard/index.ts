@@ -16,6 +16,7 @@ import { ALLOW, allOf, askOnce, inTurn, refuse, unless, type Verdict, wait } fro
 import type { RunView, View } from "../view.ts";
 import { canaryOf, canaryState } from "./canary.ts";
 import { failedGatesPass, gatesPass, windowIsOpen } from "./gates.ts";
+import { groupsAreActive, lastUpgradeHasEnded } from "./groups.ts";
 import { canStillSpare } from "./limits.ts";
 import { controlPlaneIsHealthy, controlPlaneLooksHealthy, mayStopMember, noneIsHeldOut } from "./quorum.ts";
 import {
@@ -58,6 +59,7 @@ export function mayStart(view: RunView, pool: Pool, node?: NodeInfo): Verdict {
   const verdict = askOnce(view, `start/${pool.name}/${except}`, () =>
     inTurn(
       () => (pool.controlPlane ? noneIsHeldOut(view, except) : ALLOW),
+      () => groupsAreActive(pool),
       () => windowIsOpen(view, pool),
       () => failedGatesPass(view, pool),
       () =>
@@ -204,4 +206,5 @@ export const mayFinish = (view: RunView): Verdict =>
     workersAreHealthy(view, () => view.spec.repair.enabled),
     controlPlaneIsHealthy(view),
     movedWorkloadsHaveRecovered(view),
+    lastUpgradeHasEnded(fleetOf(view).controlPlane),
   ]);

@@ -108,10 +108,11 @@ export function limitSpentReason(pool: Pool, limit: number): Reason {
   const names = pool.nodes.filter((node) => !isAvailable(node)).map((node) => node.name);
   const held = pool.nodes.filter(isHeldOut).slice(0, 5);
   const back = held.length > 0 ? ` with \`refit node return ${held.map(({ name }) => name).join(" ")}\`` : "";
+  const own = pool.groups.flatMap(({ name, limits }) => (limits ? name : []));
   return {
     code: "LimitSpent",
     objects: [poolRef(pool.name), ...names.map(nodeRef)],
     message: `${pool.name} may have ${limit} unavailable, and that is taken up by ${listOf(names) || "missing machines"}, cordoned or not Ready.${held.map((node) => ` ${holderOf(node)}.`).join("")}`,
-    fix: `Return them to service${back}, or raise --max-unavailable.`,
+    fix: `Return them to service${back}, or raise ${own.length > 0 ? `maxUnavailable in ${listOf(own)}` : "--max-unavailable"}.`,
   };
 }

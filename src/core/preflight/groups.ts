@@ -1,8 +1,12 @@
-import { poolRef } from "../../model/names.ts";
+import { poolRef, refOf } from "../../model/names.ts";
+import { listOf } from "../../model/reason.ts";
 import { hasGroups } from "../../model/traits.ts";
 import { minorOf, oldestOf } from "../../model/version.ts";
-import { componentVersionsOf } from "../cluster/components.ts";
+import { componentVersionsOf, controlPlaneSpan } from "../cluster/components.ts";
+import { awaitsVersion, groupRefusing, refusalText } from "../cluster/groupVersions.ts";
 import { fleetOf } from "../cluster/pools.ts";
+import { podName } from "../drain/pods.ts";
+import { podsAwaitedOn } from "../drain/rules.ts";
 import { aheadReason, servesApi, templateFaults, templateVersionOf, unsupportedByGroups } from "../rollout/groups.ts";
 import type { View } from "../view.ts";
 import { type Issue, rated } from "./observation.ts";
@@ -32,6 +36,27 @@ function templatesDue(view: View, { path }: Scope, { pool, nodes, version }: Poo
   return rated("warning", stops);
 }
 
+/** The group would take the version, and then make no machine. */
+function refusedPin(view: View, { path }: Scope, { pool, nodes, version }: PoolChange): Issue[] {
+  const served = path.at(-1) ?? controlPlaneSpan(view)?.newest;
+  const isRolled = pool.pinned !== undefined && (nodes.length > 0 || awaitsVersion(view, pool));
+  const group = isRolled && served ? groupRefusing(pool, version, served) : undefined;
+  if (!group || !served) return [];
+  const message = `${pool.name} cannot be rolled to ${version}: ${refusalText(group, served)}.`;
+  const fix = "Take the pool's own `version` out of the manifest, or give it `defer: true` to leave it as it is.";
+  return [{ code: "VersionSkew", severity: "blocker", objects: [poolRef(pool.name), group.name], message, fix }];
+}
+
+function awaitedPods({ world }: View, { touched }: Scope): Issue[] {
+  const pods = [...touched.keys()].flatMap((node) => podsAwaitedOn(world, node));
+  if (pods.length === 0) return [];
+  const message = `A drain rule has the drains wait until ${listOf(pods.map(podName))} completes. That has no time limit, and is not in the estimate.`;
+  const fix = "Make sure that each of them will end.";
+  return [
+    { code: "HeldByDrainRule", severity: "warning", objects: pods.map((pod) => refOf("Pod", pod)), message, fix },
+  ];
+}
+
 function leftToProvider({ changes }: Scope): Issue[] {
   const change = changes.find(({ pool, nodes }) => pool.controlPlane && nodes.length > 0);
   if (!change) return [];
@@ -48,6 +73,8 @@ export function groupChecks(view: View, scope: Scope): Issue[] {
     ...(isRefilled
       ? [...workersAhead(view), ...scope.changes.flatMap((change) => templatesDue(view, scope, change))]
       : []),
+    ...scope.changes.flatMap((change) => refusedPin(view, scope, change)),
+    ...awaitedPods(view, scope),
     ...leftToProvider(scope),
   ];
 }

@@ -3,6 +3,7 @@
 import type { ClusterRecord } from "../../model/record.ts";
 import { digestOf } from "../../model/revision.ts";
 import type { Spec } from "../../model/spec/spec.ts";
+import { awaitsVersion } from "../cluster/groupVersions.ts";
 import { fleetOf } from "../cluster/pools.ts";
 import { awaitsDecision, reversibleOf } from "../cluster/reversible.ts";
 import { needsWork } from "../rollout/pools.ts";
@@ -25,9 +26,10 @@ function owesUpgrade(view: View, { upgrade, spec }: ClusterRecord): boolean {
   return !fleetOf(view).workers.some((pool) => pool.deferred && needsWork(view, pool, spec.version));
 }
 
-/** A run is needed even if no node changes: to end an upgrade, to record a new spec, or to take refit's marks off. */
+/** A run is needed even if no node changes: to end an upgrade, to record a new spec, to give an empty group its version, or to take refit's marks off. */
 export function hasLooseEnds(view: View, stored: ClusterRecord | undefined, asked: Spec): boolean {
   if (stored && (owesUpgrade(view, stored) || !asksTheSame(stored.spec, asked))) return true;
+  if (fleetOf(view).workers.some((pool) => awaitsVersion(view, pool))) return true;
   return leftoverNodes({ world: view.world, record: stored }).length > 0;
 }
 

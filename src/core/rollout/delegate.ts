@@ -5,15 +5,17 @@ import type { GroupOrder } from "../../model/action.ts";
 import { nodeRef, poolRef } from "../../model/names.ts";
 import type { Reason } from "../../model/reason.ts";
 import type { Goal } from "../../model/record.ts";
-import { isOlder, isSameVersion } from "../../model/version.ts";
-import type { Group, Member } from "../../model/world/machines.ts";
+import type { Member } from "../../model/world/machines.ts";
 import type { NodeInfo } from "../../model/world/objects.ts";
 import { desiredOf, isAvailable, waitingReason } from "../cluster/census.ts";
+import { isDown } from "../cluster/down.ts";
 import { needsVersion } from "../cluster/drift/version.ts";
+import { isBehind } from "../cluster/groupVersions.ts";
 import type { Pool } from "../cluster/pools.ts";
 import { isNewInRun } from "../cluster/pools.ts";
 import { obstaclesOn } from "../drain/obstacles.ts";
 import { volumeObstacles } from "../drain/volumes.ts";
+import { groupsAreActive, lastUpgradeHasEnded } from "../guard/groups.ts";
 import { mayStart } from "../guard/index.ts";
 import { limitsOf } from "../guard/limits.ts";
 import type { Pass } from "../pass.ts";
@@ -63,11 +65,14 @@ function nominate(pass: Pass, pool: Pool, waiting: readonly NodeInfo[]): boolean
   const chosen = members.filter(isChosen);
   const { surge, unavailable } = limitsOf(pool, desiredOf(pool));
   const others = members.filter((node) => !isChosen(node));
-  const wanted = chosen.filter(isFree);
+  // A group takes a nominated machine before a dead one, and the pool may then be unable to spare it.
+  const dead = pool.controlPlane ? [] : members.filter(({ ready }) => !ready);
+  const wanted = [...new Set([...dead, ...chosen])].filter(isFree).slice(0, surge + unavailable);
   if (wanted.length < surge + unavailable) {
     // S5: the group takes a cordoned node for available, and would choose another that the pool cannot spare.
     const order = pool.controlPlane ? inControlPlaneOrder(pass, others) : outOfServiceFirst(pass, others);
-    for (const node of order) if (isFree(node) && wanted.push(node) >= surge + unavailable) break;
+    for (const node of order)
+      if (!wanted.includes(node) && isFree(node) && wanted.push(node) >= surge + unavailable) break;
   }
   const pending = [...new Set([...chosen, ...wanted])].flatMap((node) => {
     const [member, nominated] = [memberOf(pass, node.name), wanted.includes(node)];
@@ -78,13 +83,10 @@ function nominate(pass: Pass, pool: Pool, waiting: readonly NodeInfo[]): boolean
   return pending.length === 0;
 }
 
-export function isBehind(pool: Pool, { version }: Group, goal: Goal): boolean {
-  return !version || (pool.pinned ? !isSameVersion(version, goal.version) : isOlder(version, goal.version));
-}
-
+/** S8: the write is repeated until it shows, and a window may close or a gate fail between two tries. */
 function setVersion(pass: Pass, pool: Pool, goal: Goal): void {
   const key = `setVersion/${pool.name}/${goal.version}`;
-  if (!pass.attempts.has(key) && !pass.apply(mayStart(pass, pool))) return;
+  if (!isRunning(pass, key) && !pass.apply(mayStart(pass, pool))) return;
   markMoved(pass, goal);
   const action = { kind: "group", order: { do: "setVersion", pool: pool.name, version: goal.version } } as const;
   if (!pass.attempts.has(key)) pass.tell("milestone", `${pool.name}: setting its version to ${goal.version}`);
@@ -94,7 +96,7 @@ function setVersion(pass: Pass, pool: Pool, goal: Goal): void {
 }
 
 /** Drains the machines that the group is deleting, and that wait at their pre-drain hook. */
-function drainChosen(pass: Pass, pool: Pool, { goal, atRest }: GroupRollout): boolean {
+function drainChosen(pass: Pass, pool: Pool, { goal, waiting, atRest }: GroupRollout): boolean {
   const isWaiting = awaitsTurn(pass);
   const awaitsDrain = ({ name }: { name: string }): boolean =>
     isDeleting(pass, name) && memberOf(pass, name)?.preDrainHooked === true && isWaiting({ name });
@@ -109,7 +111,12 @@ function drainChosen(pass: Pass, pool: Pool, { goal, atRest }: GroupRollout): bo
     return (atRest || !isComing) && removeFromControlPlane(pass, pool, goal, chosen);
   }
   const limits = limitsUnderCanary(pass, pool, true);
-  const order = [...chosen.filter((node) => !isAvailable(node)), ...chosen.filter(isAvailable)];
+  // L1: a machine that waits at its hook uses up the group's surge, so the group can do nothing about a dead one.
+  const isTaken = !pool.groups.some((group) => isBehind(pool, group, goal));
+  const dead = waiting.filter(
+    (node) => isTaken && memberOf(pass, node.name) && !isDeleting(pass, node.name) && isDown(pass, node),
+  );
+  const order = [...chosen.filter((node) => !isAvailable(node)), ...dead, ...chosen.filter(isAvailable)];
   return !limits || removeWorkers(pass, pool, goal, order, limits);
 }
 
@@ -131,6 +138,7 @@ function misbuiltReasons(pass: Pass, pool: Pool, { goal, waiting }: GroupRollout
 export const delegate: GroupMethod = (pass, pool, rollout) => {
   const { goal, waiting, toReplace } = rollout;
   const awaitsVersion = pool.groups.some((group) => isBehind(pool, group, goal));
+  if ((awaitsVersion || toReplace.length > 0) && !pass.apply(groupsAreActive(pool))) return true;
   // A machine that has yet to join was made before the version, too.
   const booting = pool.nodeless.filter(({ member }) => awaitsVersion || member?.outdated);
   // S5: a version once set cannot be taken back, so one node at least must be able to go.
@@ -141,7 +149,8 @@ export const delegate: GroupMethod = (pass, pool, rollout) => {
   const canBegin = awaitsVersion && !waiting.some(losesData) && (waiting.length === 0 || waiting.some(canGo));
   // The hook holds up repair and scale-down too, so none is put while the pool still waits for its window.
   const hasHooks = machinesOf(pass, pool).some(({ member }) => member?.preDrainHooked);
-  if (awaitsVersion && !hasHooks && !(canBegin && pass.apply(mayStart(pass, pool)))) return true;
+  const mayBegin = (): boolean => canBegin && pass.apply(lastUpgradeHasEnded(pool)) && pass.apply(mayStart(pass, pool));
+  if (awaitsVersion && !hasHooks && !mayBegin()) return true;
   const isHooked = addPreDrainHooks(pass, [...toReplace, ...booting]);
   if (!awaitsVersion && reportObstacles(pass, misbuiltReasons(pass, pool, rollout))) return true;
   const isNominated = nominate(pass, pool, waiting);
@@ -156,6 +165,9 @@ export const delegate: GroupMethod = (pass, pool, rollout) => {
 
 /** S11, when a run closes. A run that is only left keeps its hooks, or the groups would roll on unguarded. */
 export function clearMachineMarks(pass: Pass): "clear" | "clearing" | "failing" {
+  // What the run says at its end must be about the versions as they are left.
+  const isWriting = [...pass.attempts.keys()].some((key) => key.startsWith("setVersion/") && isRunning(pass, key));
+  if (isWriting) return "clearing";
   const left = [...pass.world.machines.values()].flatMap(({ name, member }) => {
     if (!member) return [];
     const keys = ["gateMachine", "nominate"].map((purpose) => `${purpose}/${member.id}`);

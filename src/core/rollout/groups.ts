@@ -1,21 +1,25 @@
 import { nodeRef, poolRef } from "../../model/names.ts";
 import { listOf, plural, type Reason } from "../../model/reason.ts";
 import type { Goal } from "../../model/record.ts";
+import { type PoolSpec, pool as poolSchema } from "../../model/spec/pool.ts";
 import { isOlder, minorOf, type Version } from "../../model/version.ts";
 import type { Group } from "../../model/world/machines.ts";
 import type { NodeInfo } from "../../model/world/objects.ts";
 import { desiredOf, isAvailable, waitingReason } from "../cluster/census.ts";
 import { nodesToRepair } from "../cluster/down.ts";
 import { outdatedNodes } from "../cluster/drift/index.ts";
+import { isBehind } from "../cluster/groupVersions.ts";
 import { fleetOf, type Pool } from "../cluster/pools.ts";
 import { obstaclesOn } from "../drain/obstacles.ts";
 import { limitSpentReason, limitsOf } from "../guard/limits.ts";
 import type { Pass } from "../pass.ts";
 import type { View } from "../view.ts";
-import { delegate, isBehind } from "./delegate.ts";
+import { delegate } from "./delegate.ts";
 import { groupsText, isAtRest, isDeleting, memberOf, welcomeArrivals } from "./groupState.ts";
 import { awaitsTurn, type PoolProgress, reportStuck, swapsIn, tasksIn, turnReason } from "./pipeline.ts";
 import { carryOutDetaches, refill } from "./refill.ts";
+
+const NEW_POOL = poolSchema.parse({ name: "new", strategy: { type: "Replace" } });
 
 export const servesApi = (pool: Pool): boolean => !pool.controlPlane && pool.groups.some((group) => group.servesApi);
 
@@ -32,6 +36,17 @@ export function unsupportedByGroups({ record: { run, spec }, traits }: View): Re
   }
   if (!run?.force || traits.machines !== "self-rolling") return undefined;
   return refusal("--force cannot make these groups roll.", "Set their rolloutAfter, or change their templates.");
+}
+
+/** A group that must have the control plane's version may be added while a run is open. True when one was taken up. */
+export function takeUpNewGroups(pass: Pass): boolean {
+  const { pools } = fleetOf(pass);
+  const added = pass.world.groups.filter(({ pool, follows }) => follows === "version" && !pools.has(pool));
+  if (added.length === 0) return false;
+  const entries = added.map(({ pool }): PoolSpec => ({ ...NEW_POOL, name: pool }));
+  pass.updateRecord({ spec: { ...pass.spec, pools: [...pass.spec.pools, ...entries] } });
+  pass.tell("milestone", `New in the cluster, and upgraded last: ${listOf(added.map(({ pool }) => pool))}`);
+  return true;
 }
 
 /** S1: no kubelet gets ahead of an API server, be it on a node outside the control plane. */
@@ -97,7 +112,11 @@ export function rollGroups(pass: Pass, pool: Pool, goal: Goal): PoolProgress {
     ({ name }) => isDeleting(pass, name) && memberOf(pass, name)?.preDrainHooked && !pass.run.skipped.includes(name),
   );
   if (atRest && isSet && !isMoving && !isGoing && left.length === 0) return stuck ? "blocked" : "done";
-  for (const hold of pool.groups.flatMap(({ holds = [] }) => holds)) pass.hold("note", () => hold);
+  for (const hold of pool.groups.flatMap(({ holds = [] }) => holds)) {
+    // The hook's owner may hold for hours. Were the run to end meanwhile, machines would wait at refit's hook unseen.
+    if (hold.code === "HookBlocking") pass.holdOnRecord("patient", hold);
+    else pass.hold("note", () => hold);
+  }
   if (tasksIn(pass, pool) > 0 && left.length > 0) {
     const { surge, unavailable } = limitsOf(pool, desiredOf(pool));
     const limit = pool.controlPlane ? "one at a time" : `with up to ${surge} extra and ${unavailable} unavailable`;

@@ -9,6 +9,7 @@ import { isOlder, isSameVersion, minorOf, type Version } from "../../model/versi
 import type { NodeInfo } from "../../model/world/objects.ts";
 import { controlPlaneSpan } from "../cluster/components.ts";
 import { isOutdated } from "../cluster/drift/index.ts";
+import { groupRefusing, refusalText } from "../cluster/groupVersions.ts";
 import { adoptedBy, fleetOf, isUnfinished, type Pool } from "../cluster/pools.ts";
 import { reversibleOf, reversibleReason, reversibleStatusOf } from "../cluster/reversible.ts";
 import { unfinishedReason } from "../report/why.ts";
@@ -48,10 +49,11 @@ export function rolledBack(record: ClusterRecord, name: string, spec = record.sp
 }
 
 /** Why the pool's nodes cannot go back to the version; undefined when they can. */
-function obstacleToRollback(view: View, pool: Pool, version: Version): "inPlace" | "skew" | undefined {
+function obstacleToRollback(view: View, pool: Pool, version: Version): "inPlace" | "skew" | "group" | undefined {
   const isAhead = ({ kubeletVersion }: NodeInfo): boolean => !!kubeletVersion && isOlder(version, kubeletVersion);
   if (!pool.replaces && !view.traits.goesBackInPlace && pool.nodes.some(isAhead)) return "inPlace";
   const newest = controlPlaneSpan(view)?.newest ?? version;
+  if (groupRefusing(pool, version, newest)) return "group";
   return minorOf(newest) - minorOf(version) > kubeletSkewAt(view.traits, newest) ? "skew" : undefined;
 }
 
@@ -63,6 +65,14 @@ export function refuseImpossibleRollback(view: View, name: string): void {
     const message = `${name} is upgraded in place, and its distribution cannot take a kubelet back to ${pool?.pinned} on the same machine.`;
     throw new RefitError("blocked", `${message} Nothing was changed.`, {
       fix: "To go back on fresh machines, give the pool `strategy: {type: Replace}` in the manifest and roll back again.",
+    });
+  }
+  const served = controlPlaneSpan(view)?.newest;
+  const group = pool?.pinned && served && groupRefusing(pool, pool.pinned, served);
+  if (group) {
+    const message = `${name} cannot go back to ${pool.pinned}: ${refusalText(group, served)}. Nothing was changed.`;
+    throw new RefitError("blocked", message, {
+      fix: "Go forward instead, with a corrected machine template or a newer patch.",
     });
   }
   if (obstacle === "skew") {
@@ -103,9 +113,12 @@ export function wayBackOfControlPlane(view: View): Reversible {
   return state;
 }
 
+const fatesOf = ({ groups }: Pool): string[] => groups.flatMap(({ fate }) => fate ?? []);
+
 function controlPlaneLine(view: View): string[] {
   const [span, status] = [controlPlaneSpan(view), reversibleStatusOf(view)];
-  if (!span) return [];
+  const fates = fatesOf(fleetOf(view).controlPlane);
+  if (!span || fates.length > 0) return fates;
   if (status) {
     const { message, fix } = reversibleReason(status);
     return [`${message} ${fix}`];
@@ -128,11 +141,13 @@ function wayBack(view: View, pool: Pool): string {
   if (!previous || !controlPlaneSpan(view) || view.traits.machines === "refilled") return "";
   const obstacle = obstacleToRollback(view, pool, previous.version);
   if (obstacle === "inPlace") return "A kubelet that was upgraded in place is not taken back.";
-  if (obstacle === "skew") return `${previous.version} is too old for the control plane, so there is no way back.`;
+  if (obstacle) return `${previous.version} is too old for the control plane, so there is no way back.`;
   return `\`refit rollback ${pool.name}\` undoes that.`;
 }
 
 function poolLine(view: View, pool: Pool): string {
+  const fates = fatesOf(pool);
+  if (fates.length > 0) return fates.join(" ");
   const goal = adoptedBy(view.record, pool.name);
   const changed = goal?.previous ? pool.nodes.filter((node) => !isOutdated(view, node, pool, goal)) : [];
   if (changed.length === 0) return `${pool.name}: no node has changed.`;

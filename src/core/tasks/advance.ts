@@ -9,6 +9,7 @@ import { errandFor } from "../errands/heldOut.ts";
 import { failErrand } from "../errands/pursue.ts";
 import { giveBack, holdOut } from "../errands/stages.ts";
 import { windowIsOpen } from "../guard/gates.ts";
+import { groupsAreActive } from "../guard/groups.ts";
 import { keepWatchOnPeers } from "../guard/quorum.ts";
 import type { Pass } from "../pass.ts";
 import { noteProven } from "../run/canary.ts";
@@ -122,7 +123,20 @@ function endStage(pass: Pass, task: Task): void {
   else finish(pass, task);
 }
 
+function isSuspended(pass: Pass, { kind, pool: name }: Task): boolean {
+  const pool = kind === "remove" ? fleetOf(pass).pools.get(name) : undefined;
+  return pool !== undefined && !pass.apply(groupsAreActive(pool));
+}
+
+/** The time for which a group is suspended must not use up the stage's limit. */
+function waitOutSuspension(pass: Pass, task: Task): StageResult {
+  if (pass.reached(task.stageAt + (pass.spec.rollout.nodeTimeoutSeconds * 1000) / 4))
+    pass.putTask({ ...task, stageAt: pass.now });
+  return STAGE_WAITS;
+}
+
 function workOnStage(pass: Pass, task: Task, evictor: Evictor): StageResult {
+  if (task.stage !== "putBack" && isSuspended(pass, task)) return waitOutSuspension(pass, task);
   const prepared = task.kind === "return" ? STAGE_DONE : snapshotFor(pass, task);
   if (prepared.is !== "done") return prepared;
   return hasDownloadFor(pass, task) ? WORK[task.stage](pass, pass.tasks.get(task.node) ?? task, evictor) : STAGE_WAITS;
@@ -156,12 +170,13 @@ function isCalledOff(pass: Pass, task: Task, isStopping: boolean): boolean {
   // A return disrupts nothing, and its last write cannot be called back.
   if (task.kind === "return") return isStopping && task.stage !== "giveBack";
   if (isStopping || !pool || (!node && (task.kind === "update" || task.kind === "inService"))) return true;
-  return node?.ready === true && !pass.apply(windowIsOpen(pass, pool));
+  return isSuspended(pass, task) || (node?.ready === true && !pass.apply(windowIsOpen(pass, pool)));
 }
 
 /** A group's new machine needs no watching once it is on its way out again, or nobody is to wait for it. */
 function isMoot(pass: Pass, task: Task): boolean {
-  if (!isArrival(task)) return false;
+  // A suspended group would never remove the machine, and an abort must end.
+  if (!isArrival(task)) return task.touched && pass.run.control === "abort" && isSuspended(pass, task);
   const { member, state } = pass.world.machines.get(task.node) ?? {};
   return (
     pass.run.control === "abort" || task.stage === "putBack" || member?.id !== task.machine || state === "deleting"

@@ -8,6 +8,7 @@ import { beginWait, isWaitedFor, waitEndsAt } from "../drain/doNotDisrupt.ts";
 import type { Evictor } from "../drain/evictor.ts";
 import { obstacleOf } from "../drain/obstacles.ts";
 import { ignoresCordon, podName, podsToLeave, refusalOf } from "../drain/pods.ts";
+import { awaitedReason, podsAwaitedOn } from "../drain/rules.ts";
 import { beginSurge, surgeFor } from "../drain/surge.ts";
 import { volumeObstacles } from "../drain/volumes.ts";
 import { mayDrain, mayMovePod } from "../guard/index.ts";
@@ -45,7 +46,8 @@ function waitingReason(pass: Pass, task: Task, pod: PodInfo, evictor: Evictor, r
   const [budget] = pod.terminating ? [] : pass.world.pods.budgetsOf(pod.uid);
   const refusal = evictor.guard.mayEvict(pod).holds[0]?.reason();
   const isBudgetShut = budget && budget.disruptionsAllowed <= 0;
-  if (refusal && (!isBudgetShut || refusal.code === "DoNotDisrupt")) return refusal;
+  if (refusal && (!isBudgetShut || refusal.code === "DoNotDisrupt" || refusal.code === "HeldByDrainRule"))
+    return refusal;
   if (budget) return busyReason(pod, budget);
   const isDown = pass.world.nodes.get(task.node)?.ready === false;
   return {
@@ -105,8 +107,13 @@ export const drain: StageWork = (pass, task, evictor) => {
   const pods = podsLeftOn(pass, task);
   // S6: one may have been made since the node was chosen. It is waited for, since an ephemeral one outlasts its pod briefly.
   const volumes = task.kind === "remove" && pods.length === 0 ? volumeObstacles(pass, task.node) : [];
-  if (pods.length + volumes.length === 0 && isCordoned && hasSeenAllPods(pass, task)) return STAGE_DONE;
-  const standing = drainStanding(pass, task, pods, evictor);
+  const awaited = podsAwaitedOn(pass.world, task.node);
+  if (pods.length + volumes.length + awaited.length === 0 && isCordoned && hasSeenAllPods(pass, task))
+    return STAGE_DONE;
+  for (const pod of awaited) pass.hold("note", () => awaitedReason(pass.world, pod));
+  // A pod that is left to complete has no time limit, and its end counts as progress for those that leave after it.
+  if (awaited.length > 0) lastProgressAt(pass, task, [...pods, ...awaited], evictor);
+  const standing = awaited.length > 0 ? "inTime" : drainStanding(pass, task, pods, evictor);
   const { holds } = pass.run;
   const reasonOf = (pod: PodInfo): Reason => waitingReason(pass, task, pod, evictor, holds);
   if (standing === "over")

@@ -14,7 +14,7 @@ import type { Task } from "../../model/record.ts";
 import { configurationMark } from "../cluster/drift/configuration.ts";
 import { HALF_MAINTAINED } from "../cluster/drift/maintenance.ts";
 import { fleetOf } from "../cluster/pools.ts";
-import { ignoresCordon, mustLeave, podsToLeave } from "../drain/pods.ts";
+import { ignoresCordon, podsToLeave } from "../drain/pods.ts";
 import { mayCordon, mayKeepOut } from "../guard/index.ts";
 import { doneWith } from "../maintenance/tasks.ts";
 import type { Pass } from "../pass.ts";
@@ -65,7 +65,8 @@ export const detach: StageWork = (pass, task) => {
   if (!node?.ready) return STAGE_DONE;
   const objects = [nodeRef(node.name)];
   const staying = node.volumesAttached.length === 0 ? [] : [...pass.world.pods.onNode(node.name).values()];
-  const kept = staying.filter((pod) => !mustLeave(pod)).flatMap((pod) => pass.world.volumesOf(pod));
+  const leaving = staying.length === 0 ? [] : podsToLeave(pass.world, node.name);
+  const kept = staying.filter((pod) => !leaving.includes(pod)).flatMap((pod) => pass.world.volumesOf(pod));
   const attached = enabled
     ? node.volumesAttached.filter((name) => !kept.some((volume) => volume.attachedAs === name))
     : [];

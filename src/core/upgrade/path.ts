@@ -15,10 +15,11 @@ import {
 } from "../../model/version.ts";
 import type { NodeInfo } from "../../model/world/objects.ts";
 import { controlPlaneSpan, type VersionRange } from "../cluster/components.ts";
+import { versionsSetOn } from "../cluster/groupVersions.ts";
 import { leftOutAs } from "../cluster/leftOut.ts";
 import { fleetOf } from "../cluster/pools.ts";
 import { isGoingBack, reversibleOf } from "../cluster/reversible.ts";
-import { isChosen } from "../cluster/selection.ts";
+import { isChosen, isPoolChosen } from "../cluster/selection.ts";
 import { onlyMaintains } from "../maintenance/asked.ts";
 import type { View } from "../view.ts";
 
@@ -87,7 +88,13 @@ export function pathOf(view: View): Path {
   if (!span || isOlder(spec.version, span.newest) || view.record.run?.errandsOnly || onlyMaintains(view.record.run))
     return { controlPlane: [], workers: [] };
   const controlPlane = controlPlanePath(view, span);
-  let kubelet = oldestOf(splitWorkers(view).following.flatMap((node) => node.kubeletVersion ?? []));
+  const empty = fleetOf(view).workers.filter(
+    (pool) => pool.nodes.length === 0 && !pool.deferred && !pool.pinned && isPoolChosen(view.record.run, pool),
+  );
+  let kubelet = oldestOf([
+    ...splitWorkers(view).following.flatMap((node) => node.kubeletVersion ?? []),
+    ...empty.flatMap((pool) => versionsSetOn(view, pool)),
+  ]);
   if (!kubelet || !isOlder(kubelet, spec.version)) return { controlPlane, workers: [] };
   // F03: workers move only when the control plane's next step would leave them behind.
   const workers: Version[] = [];

@@ -24,10 +24,13 @@ import {
 } from "../../model/clusterApi/resources.ts";
 import { CONTROL_PLANE, DEFAULT_POOL } from "../../model/names.ts";
 import { newestOf, type Version } from "../../model/version.ts";
+import type { DrainRule } from "../../model/world/drainRules.ts";
+import { drainRulesFor, type Namespaces } from "./drainRules.ts";
 import { admittedOutdated, isOutdated } from "./outdated.ts";
 
 export interface ClusterMachine extends MachineResource {
   readonly outdated: boolean;
+  readonly drainRules: readonly DrainRule[];
 }
 
 /** The control plane or a pool of workers. */
@@ -38,6 +41,8 @@ export interface NodeGroup {
   /** Undefined for Machines that nothing keeps, and for a topology's entry that has no object yet. */
   readonly owner: MachineOwner | undefined;
   readonly entry: TopologyEntry | undefined;
+  /** A MachineDeployment's. */
+  readonly sets: readonly MachineOwner[];
   readonly desired: number;
   /** What a Machine made now would run. */
   readonly version: Version | undefined;
@@ -45,6 +50,7 @@ export interface NodeGroup {
 }
 
 export interface ManagedCluster extends ClusterId {
+  readonly seenAt: number;
   readonly object: ClusterResource | undefined;
   /** Its topology's, else its control plane's. */
   readonly version: Version | undefined;
@@ -67,7 +73,12 @@ function indexOf<Found extends Resource>(
   return (link) => link && byKey.get(`${link.kind}/${link.name}`);
 }
 
-export function assemble(id: ClusterId, resources: readonly Resource[], now: number): ManagedCluster {
+export function assemble(
+  id: ClusterId,
+  resources: readonly Resource[],
+  now: number,
+  namespaces?: Namespaces,
+): ManagedCluster {
   const near = resources.filter(({ namespace }) => namespace === id.namespace);
   const own = near.filter(({ cluster }) => cluster === id.name).sort((a, b) => a.name.localeCompare(b.name));
   const object = own.find((each) => each.role === "cluster");
@@ -76,6 +87,8 @@ export function assemble(id: ClusterId, resources: readonly Resource[], now: num
   const partAt = indexOf(near.filter((each) => each.role === "part"));
   const machines = own.filter((each) => each.role === "machine");
   const owners = own.filter((each) => each.role === "owner");
+  const rules = near.filter((each) => each.role === "drainRule");
+  const drainRulesOf = drainRulesFor(rules, object?.labels ?? {}, namespaces);
 
   const nodeGroupOf = (
     pool: string,
@@ -95,11 +108,13 @@ export function assemble(id: ClusterId, resources: readonly Resource[], now: num
       ref: owner ? refTo(owner) : `Pool/${pool}`,
       owner,
       entry,
+      sets: owners.filter((set) => set.kind === "MachineSet" && owner !== undefined && ownerAt(set.owner) === owner),
       desired: owner?.replicas ?? planned ?? (staying.length || (entry ? 1 : 0)),
       version: owner?.version ?? newestOf(staying.flatMap(({ version }) => version ?? [])),
       machines: members.map((each) => ({
         ...each,
         outdated: isSeenOutdated(each) || admitted.includes(each),
+        drainRules: drainRulesOf(each),
       })),
     };
   };
@@ -141,6 +156,7 @@ export function assemble(id: ClusterId, resources: readonly Resource[], now: num
     namespace === topology?.class.namespace && name === topology.class.name;
   return {
     ...id,
+    seenAt: now,
     object,
     version: topology?.version ?? controlPlane.version,
     classVersions: resources.filter((each) => each.role === "class").find(isItsClass)?.versions ?? [],

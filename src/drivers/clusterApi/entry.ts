@@ -46,12 +46,14 @@ export const clusterApi: ProviderEntry & Required<Pick<ProviderEntry, "managemen
     const { ClusterApiProvider } = await import("./index.ts");
     const { asManaged } = await import("./managed.ts");
     const { managedDistribution } = await import("../managed/index.ts");
-    const provider = new ClusterApiProvider(management, { name, namespace: settings.clusterApi?.namespace });
+    const wanted = { name, namespace: settings.clusterApi?.namespace };
+    const provider = new ClusterApiProvider(management, wanted, connection?.api);
     const distribution = managedDistribution(connection?.api, TRAITS);
     return {
       provider,
       distribution,
       managed: () => provider.latest && asManaged(provider.latest),
+      warnings: () => [...provider.warnings],
       close: async () => {},
     };
   },

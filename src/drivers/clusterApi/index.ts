@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import type { Api } from "../../io/kube/api.ts";
 import type { Connection } from "../../io/kube/connect.ts";
 import { withRetries } from "../../io/kube/faults.ts";
 import { type Answer, DONE, type GroupOrder } from "../../model/action.ts";
@@ -6,7 +7,7 @@ import type { ClusterId } from "../../model/clusterApi/resources.ts";
 import { slimResource } from "../../model/clusterApi/slim.ts";
 import { RefitError } from "../../model/errors.ts";
 import type { Fields } from "../../model/objects/fields.ts";
-import type { Reason } from "../../model/reason.ts";
+import type { Finding, Reason } from "../../model/reason.ts";
 import type { Group, Machine } from "../../model/world/machines.ts";
 import type { Sink } from "../../ports/cluster.ts";
 import type { FencingToken, Provider } from "../../ports/drivers.ts";
@@ -14,8 +15,10 @@ import type { Stop } from "../../ports/ports.ts";
 import { clustersIn, findCluster, type Wanted } from "./choose.ts";
 import { assemble, type ManagedCluster } from "./cluster.ts";
 import { machinesAndGroupsIn } from "./diagnosis/groups.ts";
+import { STALL_MS } from "./diagnosis/progress.ts";
+import { watchNamespaces } from "./namespaces.ts";
 import { marking } from "./patches.ts";
-import { CLUSTER, MACHINE, type Mirrored, mirror, Reader } from "./read.ts";
+import { CLUSTER, DRAIN_RULE, MACHINE, type Mirrored, mirror, Reader } from "./read.ts";
 import { CLUSTER_API_TRAITS } from "./traits.ts";
 import { setVersion, Writer } from "./write.ts";
 
@@ -27,9 +30,13 @@ export class ClusterApiProvider implements Provider {
   readonly #reader: Reader;
   readonly #server: string;
   readonly #wanted: Wanted;
+  readonly #workload: Api | undefined;
   #id: ClusterId | undefined;
+  /** What the last watch could not read. */
+  warnings: readonly Finding[] = [];
 
-  constructor({ api, server }: Connection, wanted: Wanted) {
+  constructor({ api, server }: Connection, wanted: Wanted, workload?: Api) {
+    this.#workload = workload;
     this.#reader = new Reader(api);
     this.#server = server;
     this.#wanted = wanted;
@@ -40,10 +47,17 @@ export class ClusterApiProvider implements Provider {
     const id = await withRetries(() => this.#identify(), api.closed);
     const listings = await withRetries(() => this.#reader.listAll(id), api.closed);
     const [reporter, stopper] = [new ChangeReporter(sink), new AbortController()];
-    const tell = ({ resources, error }: Mirrored): void => {
-      this.latest = assemble(id, resources, Date.now());
-      reporter.report(machinesAndGroupsIn(this.latest), error, Date.now());
+    const readsRules = listings.some(({ served }) => served.kind === DRAIN_RULE.kind);
+    this.warnings = !readsRules && (await this.#reader.kinds.find(DRAIN_RULE)) ? [rulesUnread(id)] : [];
+    let seen: Mirrored | undefined;
+    const tell = (now = seen): void => {
+      seen = now;
+      if (!seen || stopper.signal.aborted) return;
+      this.latest = assemble(id, seen.resources, Date.now(), namespaces);
+      reporter.report(machinesAndGroupsIn(this.latest), seen.error, Date.now());
     };
+    const namespaces =
+      readsRules && this.#workload ? await watchNamespaces(this.#workload, tell, stopper.signal) : undefined;
     mirror(api, listings, tell, stopper.signal);
     return () => stopper.abort();
   }
@@ -87,8 +101,13 @@ export class ClusterApiProvider implements Provider {
   }
 }
 
-/** Cluster API rechecks its preconditions every 15 to 30 seconds, and stands still in between. */
-const STALL_MS = 60_000;
+const rulesUnread = ({ namespace }: ClusterId): Finding => ({
+  code: "NotChecked",
+  severity: "warning",
+  objects: [],
+  message: `refit may not list the MachineDrainRules in ${namespace}, so its drains would not follow them.`,
+  fix: "Allow get, list and watch on machinedrainrules.cluster.x-k8s.io. For the controller, apply `refit install` again.",
+});
 
 export interface MachinesAndGroups {
   readonly machines: readonly Machine[];

@@ -202,6 +202,22 @@ describe("why", () => {
     "Drain not completed yet (started at 2026-03-01T10:00:00Z):\n* Pod shop/db-0: cannot evict pod as it would violate the pod's disruption budget. The disruption budget db needs 3 healthy pods and has 3 currently";
   const cleanup = { "pre-terminate.delete.hook.machine.cluster.x-k8s.io/kcp-cleanup": "" };
 
+  test("does not blame a stall on an external etcd, of which the control plane knows nothing", async () => {
+    const conditions = [{ type: "EtcdClusterHealthy", status: "Unknown", reason: "InspectionFailed" }];
+    const { reasons } = await see([cluster(), controlPlane(KCP, { version: NEW }, { conditions }), ...masters(OLD)]);
+    expect(reasons).toMatchObject([{ code: "RolloutStalled", message: expect.not.stringContaining("Etcd") }]);
+  });
+
+  test.each([
+    [10, "MachineDeleting"],
+    [600, "HookBlocking"],
+  ])("takes the control plane's own cleanup, after %i s, for %s", async (seconds, code) => {
+    const conditions = [{ type: "Deleting", status: "True", reason: "WaitingForPreTerminateHook" }];
+    const deletion = { waitForNodeVolumeDetachStartTime: new Date(Date.now() - seconds * 1000).toISOString() };
+    const old = machine("old", OLD, { ...DELETING, status: { conditions, deletion }, annotations: cleanup });
+    expect((await see([...settled(), old], "node-old")).codes).toEqual([code]);
+  });
+
   test.each([
     [{ v1beta2: { conditions: [{ type: "Deleting", status: "True", reason: "DrainingNode", message: refusal }] } }],
     [{ conditions: [{ type: "DrainingSucceeded", status: "False", reason: "Draining", message: refusal }] }],
@@ -346,6 +362,7 @@ describe("a plan from the management cluster alone", () => {
     const report = await plan(items, "v1.34.3");
     expect(report).toMatchObject({ ok: true, path: [NEW, "v1.34.3"], workerPath: [NEW, "v1.34.3"] });
     expect(report.steps).toHaveLength(10);
+    expect(report.pointOfNoReturn.node).toBe(report.steps[0].node);
     expect(report.findings).toContainEqual(
       expect.objectContaining({
         code: "NotChecked",

@@ -1,4 +1,4 @@
-import { explain, statusOf, type View } from "../../core/index.ts";
+import { statusOf, type View } from "../../core/index.ts";
 import { idText, refTo } from "../../model/clusterApi/resources.ts";
 import { RefitError } from "../../model/errors.ts";
 import { CONTROL_PLANE, ZONE_LABEL } from "../../model/names.ts";
@@ -12,6 +12,7 @@ import { hasOnlyNodes, type ManagedCluster, type NodeGroup, nodeGroupsOf } from 
 import { isReady } from "./diagnosis/counts.ts";
 import { explainManaged, type ManagedView, narrowed, standingReasons } from "./diagnosis/explain.ts";
 import { machinesAndGroupsIn } from "./diagnosis/groups.ts";
+import { explainInRun } from "./diagnosis/inRun.ts";
 import { managedFindings } from "./diagnosis/review.ts";
 import { specFor } from "./diagnosis/spec.ts";
 import { managedStatus } from "./diagnosis/status.ts";
@@ -23,14 +24,7 @@ const unreachedReason = (error: string): Reason => ({
   fix: "For those, run this where the API in its kubeconfig Secret can be reached.",
 });
 
-/** A Machine goes by its Node, or until it has one by its pool. */
-function asTheEngineNames({ world }: View, subject: string): string {
-  const machine = [...world.machines.values()].find(({ member }) => member?.id === subject);
-  if (!machine) return subject;
-  return world.nodes.has(machine.node) ? machine.node : machine.pool;
-}
-
-/** Status and reasons from the Machines. While a run is open, the engine says what it waits for. */
+/** Status and reasons from the Machines. While a run is open, the engine adds what it waits for. */
 function statusAndReasons(
   cluster: ManagedCluster,
   view: View,
@@ -41,10 +35,8 @@ function statusAndReasons(
   const spec = hasManifest || record ? view.record.spec : undefined;
   const seen: ManagedView = { cluster, spec, world: nodesAssumed ? undefined : view.world };
   if (record?.run) {
-    const standing = standingReasons(seen);
-    const status = managedStatus(seen, standing, statusOf(view));
-    if (subject === undefined) return { status, reasons: [...explain(view), ...standing] };
-    return { status, reasons: explain(view, asTheEngineNames(view, subject)) };
+    const status = managedStatus(seen, standingReasons(seen), statusOf(view));
+    return { status, reasons: explainInRun(seen, view, subject) };
   }
   const all = explainManaged(seen);
   const status = managedStatus(seen, all, undefined);

@@ -25,10 +25,13 @@ export interface Listing {
 
 export const CLUSTER: Kind = { group: CORE_GROUP, kind: "Cluster" };
 export const MACHINE: Kind = { group: CORE_GROUP, kind: "Machine" };
+/** Optional, since the roles that earlier releases installed may not read it. A plan says when it was not read. */
+export const DRAIN_RULE: Need = { group: CORE_GROUP, kind: "MachineDrainRule", optional: true };
 const CORE: readonly Need[] = [
   CLUSTER,
   MACHINE,
   ...["MachineDeployment", "MachineSet", "MachinePool"].map((kind) => ({ group: CORE_GROUP, kind })),
+  DRAIN_RULE,
 ];
 const SIDERO = ["ServerClass", "Server", "Environment"].map((kind) => ({ group: SIDERO_GROUP, kind, optional: true }));
 

@@ -6,7 +6,8 @@ import { FLAT_MAPPING, keep, type Rule, type Rules } from "./rules.ts";
 
 const link = keep("apiGroup", "apiVersion", "kind", "name");
 const strategy: Rules = { type: true, rollingUpdate: keep("maxSurge", "maxUnavailable") };
-const conditions = keep("type", "status", "reason", "message");
+const conditions = keep("type", "status", "reason", "message", "lastTransitionTime");
+const selector: Rules = { matchLabels: FLAT_MAPPING, matchExpressions: keep("key", "operator", "values") };
 const counters = keep("replicas", "updatedReplicas", "upToDateReplicas", "readyReplicas", "availableReplicas");
 const entry: Rules = { ...keep("name", "class", "replicas"), metadata: { annotations: readAnnotations } };
 
@@ -57,6 +58,9 @@ export const CLUSTER_API_FIELDS: Rules = {
     strategy,
     rolloutStrategy: strategy,
     rollout: { after: true, strategy },
+    drain: keep("behavior", "order"),
+    machines: { selector, clusterSelector: selector },
+    pods: { selector, namespaceSelector: selector },
     environmentRef: link,
     kernel: { url: (url) => talosVersionIn(text(url))?.replace(/^/, "withheld:") },
   },
@@ -67,6 +71,7 @@ export const CLUSTER_API_FIELDS: Rules = {
     conditions,
     v1beta2: { ...counters, conditions },
     deprecated: { v1beta1: { conditions, failureMessage: true } },
+    deletion: keep("nodeDrainStartTime", "waitForNodeVolumeDetachStartTime"),
     nodeRef: keep("name"),
     nodeRefs: keep("name"),
     nodeInfo: keep("kubeletVersion", "osImage"),

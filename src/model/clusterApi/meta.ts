@@ -19,9 +19,9 @@ export function linkOf(value: unknown): ObjectReference | undefined {
 export const readAnnotations = (all: unknown): Labels =>
   Object.fromEntries(Object.entries(labels(all)).filter(([key]) => isReadAnnotation(key)));
 
-function conditionsOf(status: unknown): Map<string, ReportedCondition> {
-  const lists = ["deprecated.v1beta1.conditions", "conditions", "v1beta2.conditions"];
-  const all = lists.flatMap((path) => items(at(status, path)));
+const CONDITION_LISTS = ["deprecated.v1beta1.conditions", "conditions", "v1beta2.conditions"];
+
+function conditionsOf(all: readonly Fields[]): Map<string, ReportedCondition> {
   return new Map(
     all.map(({ type, status: holds, reason, message }) => [
       text(type),
@@ -42,20 +42,23 @@ export function metaOf(object: Fields): Meta {
   const owner = linkOf(owners.find(({ controller }) => flag(controller)) ?? owners[0]);
   const [own, annotations] = [labels(metadata.labels), readAnnotations(metadata.annotations)];
   const observed = number(at(object, "status.observedGeneration"));
+  const conditions = CONDITION_LISTS.flatMap((path) => items(at(object.status, path)));
+  const createdAt = time(metadata.creationTimestamp) ?? 0;
   return {
     group,
     kind: text(object.kind),
     namespace: group === SIDERO_GROUP ? "" : text(metadata.namespace) || "default",
     name: text(metadata.name),
     uid: text(metadata.uid),
-    createdAt: time(metadata.creationTimestamp) ?? 0,
+    createdAt,
+    changedAt: Math.max(createdAt, ...conditions.map(({ lastTransitionTime }) => time(lastTransitionTime) ?? 0)),
     deleting: Boolean(metadata.deletionTimestamp),
     labels: own,
     annotations,
     owner,
     cluster:
       optionalText(spec.clusterName) ?? own[CLUSTER_LABEL] ?? (owner?.kind === "Cluster" ? owner.name : undefined),
-    conditions: conditionsOf(object.status),
+    conditions: conditionsOf(conditions),
     unobserved: observed !== undefined && observed < (number(metadata.generation) ?? 0),
     paused: flag(spec.paused) ? "spec" : PAUSED in annotations ? "annotation" : undefined,
   };

@@ -1,8 +1,9 @@
 // What refit keeps of the objects in a management cluster, the same for every API version.
-import type { Labels } from "../selector.ts";
+import type { Labels, Selector } from "../selector.ts";
 import type { Section } from "../settings/settings.ts";
 import type { Limit } from "../spec/scalars.ts";
 import type { Version } from "../version.ts";
+import type { DrainRule } from "../world/drainRules.ts";
 
 export interface ClusterId {
   readonly namespace: string;
@@ -25,6 +26,8 @@ export interface ReportedCondition {
 export interface Meta extends ObjectReference, ClusterId {
   readonly uid: string;
   readonly createdAt: number;
+  /** When it was made, or one of its conditions last changed. */
+  readonly changedAt: number;
   readonly deleting: boolean;
   readonly labels: Labels;
   readonly annotations: Labels;
@@ -107,6 +110,8 @@ export interface MachineResource extends Meta, Blueprint {
   readonly providerId: string | undefined;
   readonly kubeletVersion: Version | undefined;
   readonly osImage: string | undefined;
+  /** When the latest stage of its deletion that has a time on record began. */
+  readonly deletionStageAt: number | undefined;
 }
 
 /** An infrastructure machine, a bootstrap configuration, or a template for either. */
@@ -124,6 +129,12 @@ interface ClassResource extends Meta {
   readonly versions: readonly Version[];
 }
 
+/** A MachineDrainRule. It applies to the Machines of any entry of `machines`. */
+export interface DrainRuleResource extends Meta, Omit<DrainRule, "source"> {
+  readonly role: "drainRule";
+  readonly machines: readonly { readonly machines: Selector; readonly clusters: Selector }[];
+}
+
 /** Sidero's Server, ServerClass or Environment. Each has only some of the fields. */
 export interface SideroResource extends Meta {
   readonly role: "sidero";
@@ -137,7 +148,8 @@ export interface SideroResource extends Meta {
   readonly serversInUse: readonly string[];
 }
 
-export type Resource = ClusterResource | MachineOwner | MachineResource | Part | ClassResource | SideroResource;
+export type Resource =
+  ClusterResource | MachineOwner | MachineResource | Part | ClassResource | DrainRuleResource | SideroResource;
 
 export const idText = ({ namespace, name }: ClusterId): string => `${namespace}/${name}`;
 export const refTo = ({ kind, namespace, name }: Pick<Meta, "kind" | "namespace" | "name">): string =>

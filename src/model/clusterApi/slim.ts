@@ -1,6 +1,7 @@
 // Reads Cluster API's objects, from v1alpha3 to v1beta2. Control planes of any kind are read by the common contract.
 import { z } from "zod";
 import { type Fields, fields, flag, items, number, optionalText, text, texts, time } from "../objects/fields.ts";
+import { selectorOf } from "../objects/metadata.ts";
 import { bootstrapSections } from "../settings/bootstrap.ts";
 import { type Section, sectionSchema } from "../settings/settings.ts";
 import { type Limit, limit } from "../spec/scalars.ts";
@@ -111,7 +112,7 @@ const owner: Reader = (meta, spec, status, object) => {
   };
 };
 
-const machine: Reader = (meta, spec, status) => ({
+const machine: Reader = (meta, spec, status, object) => ({
   ...meta,
   ...blueprintOf(spec),
   role: "machine",
@@ -121,7 +122,32 @@ const machine: Reader = (meta, spec, status) => ({
   providerId: optionalText(spec.providerID),
   kubeletVersion: versionOf(at(status, "nodeInfo.kubeletVersion")),
   osImage: optionalText(at(status, "nodeInfo.osImage")),
+  deletionStageAt: time(
+    firstAt(status, "deletion.waitForNodeVolumeDetachStartTime", "deletion.nodeDrainStartTime") ??
+      at(object, "metadata.deletionTimestamp"),
+  ),
 });
+
+/** A list that is left out chooses everything, and so does a selector. */
+const orAll = (list: unknown): readonly Fields[] => (items(list).length > 0 ? items(list) : [{}]);
+
+const drainRule: Reader = (meta, spec) => {
+  const { behavior, order } = fields(spec.drain);
+  return {
+    ...meta,
+    role: "drainRule",
+    behavior: behavior === "Drain" ? "evict" : behavior === "WaitCompleted" ? "wait" : "skip",
+    order: number(order) ?? 0,
+    machines: orAll(spec.machines).map(({ selector, clusterSelector }) => ({
+      machines: selectorOf(selector) ?? {},
+      clusters: selectorOf(clusterSelector) ?? {},
+    })),
+    choices: orAll(spec.pods).map(({ selector, namespaceSelector }) => ({
+      pods: selectorOf(selector) ?? {},
+      namespaces: selectorOf(namespaceSelector) ?? {},
+    })),
+  };
+};
 
 const part: Reader = (meta, whole, _, object) => {
   const spec = meta.kind.endsWith("Template") ? fields(at(whole, "template.spec")) : whole;
@@ -158,6 +184,7 @@ const CORE_READERS = new Map<string, Reader>([
   ["ClusterClass", clusterClass],
   ["Machine", machine],
   ["MachineDeployment", owner],
+  ["MachineDrainRule", drainRule],
   ["MachineSet", owner],
   ["MachinePool", owner],
 ]);

@@ -1,11 +1,10 @@
 import type { Labels } from "../selector.ts";
+import { NAMESPACE_NAME_LABEL } from "../world/drainRules.ts";
 import type { HostPort, Placement, PodTerm, Spread, Toleration } from "../world/objects.ts";
 import { type Fields, fields, flag, items, labels, number, optionalText, text, texts, unlessEmpty } from "./fields.ts";
 import { nodeTermsOf, selectorOf } from "./metadata.ts";
 import { isSidecar } from "./resources.ts";
 import { share } from "./share.ts";
-
-const NAMESPACE_NAME_LABEL = "kubernetes.io/metadata.name";
 
 const required = (affinity: unknown): unknown => fields(affinity).requiredDuringSchedulingIgnoredDuringExecution;
 

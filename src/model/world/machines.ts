@@ -2,6 +2,7 @@ import type { ConfigurationDrift } from "../configuration.ts";
 import type { Reason } from "../reason.ts";
 import type { Given } from "../settings/settings.ts";
 import type { Version } from "../version.ts";
+import type { DrainRule } from "./drainRules.ts";
 
 /** A machine as its provider sees it. A node that no provider reports is a machine too. */
 export interface Machine {
@@ -36,6 +37,7 @@ export interface Member {
   readonly preDrainHooked?: boolean;
   /** Its group will choose it before others. */
   readonly nominated?: boolean;
+  readonly drainRules?: readonly DrainRule[];
 }
 
 /** Machines that are kept at a number by something other than refit. A pool may have several groups. */
@@ -60,6 +62,14 @@ export interface Group {
   readonly unsettled?: boolean;
   /** Why it does not move, as far as its provider can tell. */
   readonly holds?: readonly Reason[];
+  /** What a machine must share with the control plane for the group to make it. */
+  readonly follows?: "minor" | "version";
+  /** Why its controller does nothing at all for now. */
+  readonly suspended?: Reason;
+  /** Every machine has the last version, and this is why its controller does not yet call that upgrade over. */
+  readonly finishing?: Reason;
+  /** What becomes of a rollout that has begun, or is owed, when no run sees to it. */
+  readonly fate?: string;
 }
 
 /** A host that may be made a node. It is in use while a Node has its name. */

@@ -84,16 +84,33 @@ function isOld({ world }: Truth, group: Group, { member, node }: Machine): boole
   return member ? member.outdated : !!running && !!group.version && !isSameVersion(running, group.version);
 }
 
+/**
+ * The old machines to delete now. A group of workers counts each deletion as the loss of a machine that serves. When it
+ * can spare none and can make none, it deletes one all the same, in the hope that this is the one that is down.
+ */
+function dueToGo(truth: Truth, group: Group, all: readonly Machine[], old: readonly Machine[]): Machine[] {
+  const { surge, unavailable } = group.limits ?? { surge: 1, unavailable: 0 };
+  const staying = all.filter(({ state }) => state !== "deleting");
+  const down = staying.filter((machine) => !serves(truth, machine));
+  let spare = staying.length - down.length - (group.desired - unavailable);
+  if (group.pool === CONTROL_PLANE) {
+    return staying.length < all.length ? [] : old.filter((machine) => down.includes(machine) || spare-- > 0);
+  }
+  const canMake = all.length < group.desired + surge && staying.length - old.length < group.desired;
+  const isStuck =
+    staying.length === all.length && !canMake && down.length > 0 && down.every((one) => old.includes(one));
+  return old.slice(0, Math.max(spare, Number(isStuck)));
+}
+
 /** Surges, and deletes old machines as its limits allow: the nominated first, then those that are down. */
 function roll(truth: Truth, group: Group): void {
-  const { surge, unavailable } = group.limits ?? { surge: 1, unavailable: 0 };
+  if (group.suspended) return;
+  const { surge } = group.limits ?? { surge: 1 };
   const all = membersOf(truth, group);
   const staying = all.filter(({ state }) => state !== "deleting");
   const rank = (machine: Machine): number => (machine.member?.nominated ? 0 : serves(truth, machine) ? 2 : 1);
   const old = staying.filter((machine) => isOld(truth, group, machine)).sort((a, b) => rank(a) - rank(b));
-  let spare = staying.filter((machine) => serves(truth, machine)).length - (group.desired - unavailable);
-  const isSerial = group.pool === CONTROL_PLANE && staying.length < all.length;
-  const going = old.filter((machine) => !group.onDelete && !isSerial && (!serves(truth, machine) || spare-- > 0));
+  const going = group.onDelete ? [] : dueToGo(truth, group, all, old);
   for (const machine of going) {
     if (machine.member?.preDrainHooked) truth.apply({ kind: "machine", put: { ...machine, state: "deleting" } });
     else destroyMachine(truth, machine.name);

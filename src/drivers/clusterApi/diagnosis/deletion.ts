@@ -12,6 +12,9 @@ import { hooksOn, kubectl, ownerText, quoted } from "./words.ts";
 /** The control plane's own, which take the etcd member or the balancer's entry away. */
 const isProvidersHook = (hook: string): boolean => /\/(kcp-cleanup|rke2-cleanup|rke2-lb-exclusion)$/.test(hook);
 
+/** Such a hook is on a Machine all its life, and takes seconds at its end. */
+const CLEANUP_MS = 5 * 60_000;
+
 /** The older conditions that are False during each stage, by the name that the `Deleting` condition gives it. */
 const STAGES = {
   WaitingForPreDrainHook: "PreDrainDeleteHookSucceeded",
@@ -86,7 +89,7 @@ function drainReason(machine: ClusterMachine, message: string, world: World | un
 }
 
 /** Nothing for one that waits at refit's own pre-drain hook: the run has its own account of that. */
-export function deletionReasons(machine: ClusterMachine, world: World | undefined): Reason[] {
+export function deletionReasons(machine: ClusterMachine, world: World | undefined, now: number): Reason[] {
   const preDrain = hooksOn(machine, PRE_DRAIN_HOOKS).filter((hook) => hook !== REFIT_HOOK);
   if (preDrain.length > 0) return [hookReason(machine, preDrain, "before the drain")];
   if (REFIT_HOOK in machine.annotations) return [];
@@ -94,7 +97,10 @@ export function deletionReasons(machine: ClusterMachine, world: World | undefine
   const blocked = stage === "DrainingNode" || stage === "" ? drainReason(machine, message, world) : undefined;
   if (blocked) return [blocked];
   const preTerminate = hooksOn(machine, PRE_TERMINATE_HOOKS);
-  const isAtHooks = stage === "WaitingForPreTerminateHook" || (stage === "" && !preTerminate.every(isProvidersHook));
+  const isOverdue = now - (machine.deletionStageAt ?? now) >= CLEANUP_MS;
+  const isAtHooks = preTerminate.every(isProvidersHook)
+    ? stage === "WaitingForPreTerminateHook" && isOverdue
+    : stage === "WaitingForPreTerminateHook" || stage === "";
   if (isAtHooks && preTerminate.length > 0) return [hookReason(machine, preTerminate, "after the drain")];
   const where = `${stage && ` (${stage})`}.${message && ` ${quoted(message)}`}`;
   return [

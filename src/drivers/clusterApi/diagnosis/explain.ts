@@ -13,6 +13,7 @@ import { clusterRef, hasOnlyNodes, type ManagedCluster, type NodeGroup, nodeGrou
 import { isVersion } from "../outdated.ts";
 import { disagreementOf } from "./counts.ts";
 import { machineObjects } from "./deletion.ts";
+import { finishingReason } from "./ending.ts";
 import { nodeGroupReasons } from "./holds.ts";
 import { deferralReasons } from "./pauses.ts";
 import { behindReasons } from "./progress.ts";
@@ -109,6 +110,7 @@ export function explainManaged(seen: ManagedView): Reason[] {
       ...deferralReasons(cluster, nodeGroup, true),
       ...behindReasons(cluster, nodeGroup),
     ]),
+    ...[finishingReason(cluster) ?? []].flat(),
     ...hooksLeft(cluster),
     ...absentPools(seen).map(({ name }) => absentReason(name)),
     ...unaskedReasons(seen),

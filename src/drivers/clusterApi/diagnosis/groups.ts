@@ -1,13 +1,15 @@
 // The cluster as the engine sees it: machines and their groups.
 
 import { resolveLimit } from "../../../core/index.ts";
-import { NOMINATED, REFIT_HOOK } from "../../../model/clusterApi/names.ts";
+import { NOMINATED, REFIT_HOOK, SKIPPED_CHECKS } from "../../../model/clusterApi/names.ts";
 import { isRoutine, type Reason } from "../../../model/reason.ts";
 import type { Group, Machine } from "../../../model/world/machines.ts";
 import { type ClusterMachine, hasOnlyNodes, type ManagedCluster, type NodeGroup, nodeGroupsOf } from "../cluster.ts";
 import { hasFailed, hasJoined } from "./counts.ts";
+import { fateOf, finishingReason } from "./ending.ts";
 import { nodeGroupReasons } from "./holds.ts";
-import { isRolling } from "./progress.ts";
+import { deletingReasons, pausedReasons } from "./pauses.ts";
+import { isRolling, joinsByKubeadm } from "./progress.ts";
 
 function stateOf(machine: ClusterMachine): Machine["state"] {
   if (machine.deleting) return "deleting";
@@ -23,7 +25,7 @@ function machinesOf(nodeGroup: NodeGroup): Machine[] {
   return machines.map((machine) => {
     const { name, node = name, failureDomain: zone, failure, providerId, createdAt, outdated, annotations } = machine;
     const marks = { preDrainHooked: REFIT_HOOK in annotations, nominated: NOMINATED in annotations };
-    const member = { id: name, group, providerId, createdAt, outdated, ...marks };
+    const member = { id: name, group, providerId, createdAt, outdated, ...marks, drainRules: machine.drainRules };
     const told = { name, node, pool, zone, state: stateOf(machine), ...(failure && { problem: failure }) };
     // A MachinePool's limits are its infrastructure provider's, and unknown here: a pre-drain hook might never be removed.
     return owner?.kind === "MachinePool" ? told : { ...told, member };
@@ -51,6 +53,19 @@ export function holdsOf(cluster: ManagedCluster, nodeGroup: NodeGroup): Reason[]
   );
 }
 
+/** A topology gives its pools no other version. Elsewhere a MachineSet keeps kubeadm's rule, unless told not to. */
+function followsOf({ entry, owner }: NodeGroup): Group["follows"] {
+  if (entry) return "version";
+  const isSkipped = /\b(All|KubeadmVersionSkew)\b/.test(owner?.annotations[SKIPPED_CHECKS] ?? "");
+  return joinsByKubeadm(owner) && !isSkipped ? "minor" : undefined;
+}
+
+/** A paused Machine holds the others only once it is being deleted. */
+function suspensionOf(cluster: ManagedCluster, { owner, machines }: NodeGroup): Reason | undefined {
+  const objects = [cluster.object, owner, ...machines.filter(({ deleting }) => deleting)];
+  return [...deletingReasons(cluster), ...objects.flatMap(pausedReasons)][0];
+}
+
 function groupOf(cluster: ManagedCluster, nodeGroup: NodeGroup): Group {
   const { ref: name, pool, desired, version, owner } = nodeGroup;
   return {
@@ -62,6 +77,10 @@ function groupOf(cluster: ManagedCluster, nodeGroup: NodeGroup): Group {
     unsettled: owner?.unobserved ?? false,
     onDelete: owner?.onDelete ?? false,
     holds: holdsOf(cluster, nodeGroup),
+    follows: followsOf(nodeGroup),
+    suspended: suspensionOf(cluster, nodeGroup),
+    finishing: nodeGroup === cluster.controlPlane ? finishingReason(cluster) : undefined,
+    fate: fateOf(cluster, nodeGroup),
   };
 }
 

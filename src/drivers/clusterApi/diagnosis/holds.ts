@@ -14,7 +14,7 @@ function machineReasons(
   world?: World,
 ): Reason[] {
   const paused = pausedReasons(machine);
-  if (machine.deleting) return [...paused, ...deletionReasons(machine, world)];
+  if (machine.deleting) return [...paused, ...deletionReasons(machine, world, cluster.seenAt)];
   const unbound = hasJoined(machine) || hasFailed(machine) ? undefined : noServerReason(cluster, nodeGroup, machine);
   const reason = unbound ?? unreadyReason(machine, nodeGroup === cluster.controlPlane);
   return reason ? [...paused, reason] : paused;
@@ -24,12 +24,12 @@ function machineReasons(
 export function nodeGroupReasons(cluster: ManagedCluster, nodeGroup: NodeGroup, world?: World): Reason[] {
   const ofCluster = clusterHolds(cluster);
   const blocking = [...ofCluster, ...pausedReasons(nodeGroup.owner)];
-  const isPaused = blocking.some(({ code }) => code === "Paused");
+  const isSuspended = blocking.some(({ code }) => code === "Paused" || code === "ClusterDeleting");
   return [
     ...blocking,
     ...deferralReasons(cluster, nodeGroup, false),
     ...notCreatedReasons(cluster, nodeGroup),
-    ...(isPaused ? [] : stallReasons(cluster, nodeGroup)),
+    ...(isSuspended ? [] : stallReasons(cluster, nodeGroup)),
     ...nodeGroup.machines.flatMap((machine) => machineReasons(cluster, nodeGroup, machine, world)),
     ...pendingReasons(cluster, nodeGroup).filter((reason) => ofCluster.length === 0 || isRoutine(reason)),
   ];

@@ -53,14 +53,30 @@ function topologyComplaint(object: Meta): Reason[] {
     const fix = "Correct what it names: the ClusterClass, a variable, or a runtime extension that does not answer.";
     return [{ code: "TopologyFailing", objects, message: `The topology fails: ${quoted(message || reason)}`, fix }];
   }
-  if (!/hook/i.test(reason + message)) return [];
+  // The other lines name pools, and "hook" may be part of such a name.
+  const [, said = ""] = /((?:Following )?\bhooks? (?:"|are blocking)(?:.|\n(?!\s*\* ))*)/.exec(message) ?? [];
+  if (!said && !/HookBlocking/.test(reason)) return [];
   const fix = "The runtime extension behind the hook decides: see `kubectl get extensionconfigs` and its logs.";
   return [
     {
       code: "HookBlocking",
       objects,
-      message: `A lifecycle hook holds the topology: ${quoted(message || reason)}`,
+      message: `A lifecycle hook holds Cluster ${object.name}. Cluster API says: ${quoted(said || message || reason)}`,
       fix,
+    },
+  ];
+}
+
+export function deletingReasons(cluster: ManagedCluster): Reason[] {
+  const { object } = cluster;
+  if (!object?.deleting) return [];
+  const { message = "" } = object.conditions.get("Deleting") ?? {};
+  return [
+    {
+      code: "ClusterDeleting",
+      objects: [refTo(object)],
+      message: `${titleOf(object)} is being deleted.${message && ` ${quoted(message)}`}`,
+      fix: "It cannot be upgraded. If a run is open, `refit abort` removes the pre-drain hooks that would hold up the deletion.",
     },
   ];
 }
@@ -70,7 +86,11 @@ export function clusterHolds(cluster: ManagedCluster): Reason[] {
   const { object } = cluster;
   if (!object) return [];
   const annotated = annotationHook(cluster, object);
-  return [...pausedReasons(object), ...(annotated.length > 0 ? annotated : topologyComplaint(object))];
+  return [
+    ...deletingReasons(cluster),
+    ...pausedReasons(object),
+    ...(annotated.length > 0 ? annotated : topologyComplaint(object)),
+  ];
 }
 
 /** `ours`: refit's own annotation too, which an open run lifts by itself. */
@@ -85,7 +105,7 @@ export function deferralReasons(cluster: ManagedCluster, nodeGroup: NodeGroup, o
       objects: [poolRef(nodeGroup.pool), nodeGroup.ref, clusterRef(cluster)],
       message: `${nodeGroup.pool} stays at ${nodeGroup.version}, held by ${deferral.ours ? "refit's" : "the"} annotation ${annotation} on ${on}. The topology takes no other version until it has followed.`,
       fix: deferral.ours
-        ? `Run \`refit apply\`, which lifts it. To let Cluster API roll the pool without refit's pre-drain hooks, remove it ${byHand}.`
+        ? `Run \`refit upgrade --to ${cluster.version}\`, which lifts it. To let Cluster API roll the pool without refit's pre-drain hooks, remove it ${byHand}.`
         : `When the pool may go, remove the annotation ${byHand}.`,
     },
   ];

@@ -56,6 +56,19 @@ export function unreadyReason(machine: ClusterMachine, isControlPlane: boolean):
   return reason(isControlPlane ? "ControlPlaneUnhealthy" : "NodeNotReady", `is not healthy: ${complaint}`);
 }
 
+export const joinsByKubeadm = (owner: MachineOwner | undefined): boolean =>
+  owner?.kind === "MachineDeployment" && owner.bootstrap?.kind === "KubeadmConfigTemplate";
+
+/** Cluster API rechecks its preconditions every 15 to 30 seconds, and stands still in between. */
+export const STALL_MS = 60_000;
+
+/** Only the MachineSet says so. Its MachineDeployment reads as if it were rolling. */
+export function refusalOfSets({ sets }: NodeGroup): string | undefined {
+  const told = sets.map((set) => ({ set, ...set.conditions.get("ScalingUp") }));
+  const { set, message } = told.find((each) => each.status === "True" && /is blocked/.test(each.message ?? "")) ?? {};
+  return set && message && `${titleOf(set)} says: ${quoted(message)}`;
+}
+
 export const isRolling = ({ machines }: NodeGroup): boolean => machines.some(({ outdated }) => outdated);
 
 const isControlPlaneSettled = (cluster: ManagedCluster): boolean => {
@@ -81,6 +94,9 @@ export function notCreatedReasons(cluster: ManagedCluster, { entry, owner, machi
   ];
 }
 
+const hasEtcd = ({ machines }: NodeGroup): boolean =>
+  machines.some(({ conditions }) => conditions.has("EtcdMemberHealthy"));
+
 function causeOfStall(
   cluster: ManagedCluster,
   nodeGroup: NodeGroup,
@@ -93,12 +109,24 @@ function causeOfStall(
   }
   if (owner.unobserved) return ["Its controller has not seen the change.", `Check that it runs, and see ${logs}.`];
   const isControlPlane = nodeGroup === cluster.controlPlane;
+  const refusal = isControlPlaneSettled(cluster) && refusalOfSets(nodeGroup);
+  if (refusal) {
+    const back = `Give it the control plane's version, with \`refit upgrade --to ${cluster.controlPlane.version}\`.`;
+    return [
+      refusal,
+      /VersionSkew/.test(refusal) ? back : "Clear what the MachineSet names; it then goes on by itself.",
+    ];
+  }
   if (nodeGroup.machines.length === 0 && (isControlPlane || isControlPlaneSettled(cluster))) {
     const fix = `If this is a dump, make it again with the Machines in it. If not, see ${logs}.`;
     return [complaintOf(owner, OWNER_PROGRESS) ?? "", fix];
   }
   const ailing = nodeGroup.machines.filter((machine) => complaintOf(machine, PREFLIGHT)).map(({ name }) => name);
-  const health = ailing.length > 0 ? `${listOf(ailing)} must be healthy first.` : complaintOf(owner, OWNER_HEALTH);
+  // With an external etcd, a control plane leaves its condition for etcd Unknown for ever.
+  const judged = OWNER_HEALTH.filter(
+    (type) => !type.startsWith("Etcd") || owner.conditions.get(type)?.status === "False" || hasEtcd(nodeGroup),
+  );
+  const health = ailing.length > 0 ? `${listOf(ailing)} must be healthy first.` : complaintOf(owner, judged);
   if (health) return [health, "Bring the control plane back to health; the rollout then goes on by itself."];
   if (owner.kind === "TalosControlPlane" && nodeGroup.machines.every(({ outdated }) => outdated)) {
     const fix =
@@ -158,8 +186,7 @@ export function pendingReasons(cluster: ManagedCluster, nodeGroup: NodeGroup): R
 
 export function behindReasons(cluster: ManagedCluster, { owner, version, pool, ref, entry }: NodeGroup): Reason[] {
   const served = cluster.controlPlane.version;
-  const isChecked = owner?.kind === "MachineDeployment" && owner.bootstrap?.kind === "KubeadmConfigTemplate";
-  if (entry || !isChecked || !version || !served || minorOf(version) >= minorOf(served)) return [];
+  if (entry || !joinsByKubeadm(owner) || !version || !served || minorOf(version) >= minorOf(served)) return [];
   return [
     {
       code: "PoolBehind",

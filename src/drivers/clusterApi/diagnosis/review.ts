@@ -139,7 +139,7 @@ export function managedFindings(proposal: Proposal): Finding[] {
   const holds = unique(nodeGroupsOf(cluster).flatMap((nodeGroup) => holdsOf(cluster, nodeGroup)));
   const inTheWay = new Set(moving.flatMap((nodeGroup) => holdsOf(cluster, nodeGroup)).map(({ message }) => message));
   const isStopping = ({ code, message }: Reason): boolean =>
-    inTheWay.has(message) && (code === "Paused" || code === "TopologyFailing");
+    code === "ClusterDeleting" || (inTheWay.has(message) && (code === "Paused" || code === "TopologyFailing"));
   const versionsOnly = left(
     [clusterRef(cluster)],
     `refit writes versions and nothing else. Templates, replicas, maxSurge and maxUnavailable stay as the management cluster has them.${cluster.object?.topology ? " Runtime extensions are called by Cluster API, not by refit." : ""}`,

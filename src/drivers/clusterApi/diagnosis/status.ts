@@ -4,6 +4,7 @@ import type { Condition, PoolStatus, Status } from "../../../model/report.ts";
 import { nodeGroupsOf } from "../cluster.ts";
 import { isVersion } from "../outdated.ts";
 import { countsOf, hasJoined, isWhole } from "./counts.ts";
+import { finishingReason } from "./ending.ts";
 import { absentPools, goalOf, type ManagedView } from "./explain.ts";
 
 const NONE = { replicas: 0, updated: 0, ready: 0, available: 0, deleting: 0, versions: {} };
@@ -43,7 +44,10 @@ export function managedStatus(seen: ManagedView, reasons: readonly Reason[], ofR
   const served = cluster.controlPlane.owner?.reportedVersion;
   const isServed = controlPlane.replicas > 0 || (served !== undefined && isVersion(served, target));
   const isObserved = nodeGroupsOf(cluster).every(({ owner }) => !owner?.unobserved);
-  const complete = !ofRun && isServed && isObserved && [controlPlane, ...pools].every(isWhole);
+  // A pool of no Machines counts as whole at any version.
+  const isGiven = cluster.workers.every((nodeGroup) => isVersion(nodeGroup.owner?.version, goalOf(seen, nodeGroup)));
+  const isAtRest = !ofRun && !cluster.object?.deleting && !finishingReason(cluster);
+  const complete = isAtRest && isServed && isObserved && isGiven && [controlPlane, ...pools].every(isWhole);
   const conditions = machineConditions(seen, [controlPlane, ...pools], complete, reasons);
   const counted = { cluster: cluster.name, target, complete, controlPlane, pools };
   if (!ofRun) return { ...counted, state: "idle", step: undefined, inFlight: [], conditions };
