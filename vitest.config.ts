@@ -21,6 +21,7 @@ export default defineConfig({
           name: "api-lab",
           include: ["test/api-lab/**/*.test.ts"],
           fileParallelism: false,
+          maxConcurrency: 7,
           sequence: { groupOrder: 1 },
           testTimeout: 300_000,
           hookTimeout: 600_000,

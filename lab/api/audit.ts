@@ -20,6 +20,8 @@ export async function auditFlags(folder: string): Promise<Record<string, string 
   const rules = [
     { level: "Metadata", users: [CERTIFICATE_USER, TOKEN_USER] },
     { level: "Metadata", userGroups: ["system:serviceaccounts"] },
+    // The user in the kubeconfig that Cluster API issues.
+    { level: "Metadata", users: ["kubernetes-admin"], resources: [{ group: "", resources: ["pods/eviction"] }] },
   ];
   await writeFile(join(folder, "audit.json"), JSON.stringify({ apiVersion: "audit.k8s.io/v1", kind: "Policy", rules }));
   return { "audit-policy-file": "audit.json", "audit-log-path": "audit.log", "audit-log-maxsize": 10_000 };

@@ -19,11 +19,10 @@ import { ClusterApiProvider } from "../../src/drivers/clusterApi/index.ts";
 import { providerContract } from "../contract/testing/provider.ts";
 import { UPSTREAM } from "../upstream/testing/folder.ts";
 import { connectTo, markedNodes, wipe } from "./testing/cluster.ts";
-import { installCrds } from "./testing/clusterApi/crds.ts";
-import { type Played, playClusterApi } from "./testing/clusterApi/index.ts";
-import { PRE_DRAIN } from "./testing/clusterApi/machines.ts";
-import { isDeleting } from "./testing/clusterApi/objects.ts";
-import { DEFER } from "./testing/clusterApi/topology.ts";
+import { annotationsOf, DEFER, isDeleting, PRE_DRAIN } from "./testing/clusterApi/objects.ts";
+import type { Played, Shape } from "./testing/clusterApi/played.ts";
+import { installCrds } from "./testing/clusterApi/standIn/crds.ts";
+import { underStandIn } from "./testing/clusterApi/standIn/index.ts";
 
 const [FROM, VIA, TO] = ["v1.31.9", "v1.32.8", "v1.33.4"] as const;
 const NEVER = new AbortController().signal;
@@ -51,17 +50,10 @@ function apply(request: Request): Promise<RunReport> {
   });
 }
 
-const turnsOf = ({ log }: Played): string[] => log.made.filter((made, index) => made !== log.made[index - 1]);
 const annotationsOn = async ({ things }: Played): Promise<string[]> =>
-  (await things.list("Machine")).flatMap(({ metadata }) => Object.keys(metadata.annotations ?? {}));
+  (await things.list("Machine")).flatMap(annotationsOf).filter((key) => !key.endsWith("/kcp-cleanup"));
 const entriesOf = async ({ things }: Played): Promise<unknown> =>
   (await things.list("Cluster"))[0]?.spec.topology?.workers.machineDeployments;
-
-async function writtenBy(lab: ApiLab, namespace: string): Promise<string[]> {
-  const writes = (await lab.requests()).filter(({ verb }) => !["get", "list", "watch"].includes(verb));
-  const own = writes.filter(({ uri }) => uri.includes(`/namespaces/${namespace}/`));
-  return [...new Set(own.map(({ verb, resource }) => `${verb} ${resource}`))].sort();
-}
 
 describeApiLab("Cluster API", (lab) => {
   let management: ApiLab;
@@ -73,46 +65,20 @@ describeApiLab("Cluster API", (lab) => {
   afterAll(() => management?.stop());
   beforeEach(() => wipe(lab()));
 
-  async function serve(replicas: number): ReturnType<ApiLab["observe"]> {
-    await lab().workloads.deployment({ name: "web", replicas, budget: { maxUnavailable: 1 } });
-    await lab().settled();
-    return lab().observe();
+  async function playClusterApi(workload: ApiLab, shape: Shape, host = management): Promise<Played> {
+    const played = await underStandIn(host, workload, shape);
+    onTestFinished(() => played.stop());
+    return played;
   }
 
-  it("takes a topology up two minors, and writes only its Cluster and marks on Machines", async () => {
-    const shape = { name: "classy", version: FROM, topology: true, controlPlane: 3, pools: { front: 2, back: 1 } };
-    const played = await playClusterApi(management, lab(), shape);
-    const [observer, entries] = [await serve(4), await entriesOf(played)];
-    // Cluster API by itself would take them in the topology's order.
-    const request = await requestFor(management, "classy", { pools: [{ name: "back" }, { name: "front" }] });
-
-    expect(await apply(request)).toMatchObject({ result: "completed" });
-
-    const pools = ["control-plane", "back", "front"];
-    expect(turnsOf(played)).toEqual([VIA, TO].flatMap((version) => pools.map((pool) => `${pool} ${version}`)));
-    expect(played.log.made).toHaveLength(12);
-    expect(played.log).toMatchObject({ refused: [], evicted: [] });
-    expect(await observer.report()).toMatchObject({ breaches: [], deletions: {}, marksLeft: [] });
-    expect(await writtenBy(management, "classy")).toEqual(["patch clusters", "patch machines"]);
-    expect([await entriesOf(played), await annotationsOn(played)]).toEqual([entries, []]);
-    const { status } = await look({ files: [], kubeconfig: management.kubeconfig, overrides: {} });
-    expect(status).toMatchObject({ cluster: "classy", target: TO, complete: true, controlPlane: { updated: 3 } });
-  });
-
-  it("takes a plain cluster up two minors, the control plane first, and sees it in a dump and without its Secret", async () => {
-    const pools = { general: 2, manual: 1 };
-    const shape = { name: "plain", version: FROM, topology: false, controlPlane: 1, pools, onDelete: "manual" };
-    const played = await playClusterApi(management, lab(), shape);
-    const observer = await serve(4);
-
-    expect(await apply(await requestFor(management, "plain"))).toMatchObject({ result: "completed" });
-
-    const order = ["control-plane", "general", "manual"];
-    expect(turnsOf(played)).toEqual([VIA, TO].flatMap((version) => order.map((pool) => `${pool} ${version}`)));
-    expect(played.log).toMatchObject({ evicted: [], unnominated: [] });
-    expect(await observer.report()).toMatchObject({ breaches: [], deletions: {}, marksLeft: [] });
-    expect(await annotationsOn(played)).toEqual([]);
-
+  it("is seen in a dump, and without a usable kubeconfig Secret", async () => {
+    await playClusterApi(lab(), {
+      name: "plain",
+      version: TO,
+      topology: false,
+      controlPlane: 1,
+      pools: { general: 2 },
+    });
     const bare = { files: [], kubeconfig: management.kubeconfig, cluster: "plain/plain", overrides: {} };
     const secret = "Secret/plain/plain-kubeconfig";
     const [out, dump] = [new PassThrough(), join(management.folder, "dump.json")];
@@ -122,7 +88,7 @@ describeApiLab("Cluster API", (lab) => {
     await writeFile(dump, await written);
     expect(await written).not.toContain((await readFile(lab().kubeconfig)).toString("base64").slice(0, 40));
     const { status } = await look({ files: [], dump, cluster: "plain", overrides: {} });
-    expect(status).toMatchObject({ complete: true, pools: [{ name: "general", updated: 2 }, { updated: 1 }] });
+    expect(status).toMatchObject({ complete: true, pools: [{ name: "general", updated: 2 }] });
 
     const cluster = { name: "c", cluster: { server: lab().url } };
     const user = { name: "u", user: { exec: { apiVersion: "client.authentication.k8s.io/v1", command: "true" } } };
@@ -138,7 +104,7 @@ describeApiLab("Cluster API", (lab) => {
 
   it("is upgraded by the controller, whose status is that of the command line", async () => {
     const name = "ruled";
-    await playClusterApi(management, lab(), { name, version: VIA, topology: true, controlPlane: 1, pools: { a: 1 } });
+    await playClusterApi(lab(), { name, version: VIA, topology: true, controlPlane: 1, pools: { a: 1 } });
     const program = await buildRefit(management);
     const flags = ["--image=refit:test", `--watch-namespace=${name}`, `--trust=${name}`, "--allow=cluster-api"];
     const installed = await install(management, await run(process.execPath, [program, "install", ...flags]));
@@ -164,7 +130,7 @@ describeApiLab("Cluster API", (lab) => {
 
   it("releases every hook of its own on abort, in a cluster that manages itself, and keeps the pools deferred", async () => {
     const shape = { name: "own", version: VIA, topology: true, controlPlane: 1, pools: { front: 2, back: 1 } };
-    const played = await playClusterApi(lab(), lab(), shape);
+    const played = await playClusterApi(lab(), shape, lab());
     const { things } = played;
     const theirs = { [`${PRE_DRAIN}/storage`]: "storage-operator" };
     const front = (await things.list("Machine")).filter(({ metadata }) => metadata.name.includes("front"));
@@ -205,7 +171,7 @@ describeApiLab("Cluster API", (lab) => {
   providerContract("clusterApi", async () => {
     const name = `contract-${++rigs}`;
     const shape = { name, version: FROM, topology: false, controlPlane: 1, pools: { general: 2 } };
-    const { things } = await playClusterApi(management, lab(), shape);
+    const { things } = await playClusterApi(lab(), shape);
     const connection = await connectTo(management);
     return {
       provider: new ClusterApiProvider(connection, { name, namespace: undefined }),

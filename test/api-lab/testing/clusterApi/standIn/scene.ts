@@ -1,25 +1,20 @@
-import type { ApiLab } from "../../../../lab/api/index.ts";
-import { ownedBy, type Thing, type Things } from "./objects.ts";
-
-export interface Log {
-  /** In order: `POOL VERSION` for each Machine that was made. */
-  readonly made: string[];
-  /** Machines that were chosen for deletion without having been nominated. */
-  readonly unnominated: string[];
-  /** Pods that the Machine controller had to evict itself. */
-  readonly evicted: string[];
-  /** Changes that Cluster API's admission would have refused. */
-  readonly refused: string[];
-}
+import type { Hosts } from "../hosts.ts";
+import { ownedBy, type Thing, type Things } from "../objects.ts";
+import type { Log } from "../played.ts";
 
 /** What one pass of the controllers sees. */
 export interface Scene {
   readonly things: Things;
-  readonly workload: ApiLab;
+  readonly hosts: Hosts;
+  /** The names of the workload cluster's Nodes that are Ready. */
+  readonly readyNodes: ReadonlySet<string>;
+  /** What the lifecycle hook answers: its message if it blocks. */
+  answerOf(hook: string, ...versions: string[]): Promise<string | undefined>;
   readonly log: Log;
   readonly cluster: Thing;
   readonly controlPlane: Thing | undefined;
   readonly deployments: readonly Thing[];
+  readonly machinePools: readonly Thing[];
   readonly sets: readonly Thing[];
   readonly machines: readonly Thing[];
 }
@@ -31,8 +26,15 @@ export const machinesOf = ({ sets, machines }: Scene, deployment: Thing): Thing[
   ownedBy(deployment, sets).flatMap((set) => ownedBy(set, machines));
 
 /** Deleting Machines count, and health does not. */
-export const isUpgrading = (scene: Scene, deployment: Thing): boolean =>
-  machinesOf(scene, deployment).some(({ spec }) => spec.version !== versionOf(deployment));
+export function isUpgrading(scene: Scene, pool: Thing): boolean {
+  const versions =
+    pool.kind === "MachinePool"
+      ? scene.hosts.inPool(pool.metadata.name).map(({ version }) => version)
+      : machinesOf(scene, pool).map(({ spec }) => spec.version);
+  return versions.some((version) => version !== versionOf(pool));
+}
+
+export const poolsOf = ({ deployments, machinePools }: Scene): Thing[] => [...deployments, ...machinePools];
 
 export function isControlPlaneStable({ controlPlane, machines, cluster }: Scene): boolean {
   const own = controlPlane ? ownedBy(controlPlane, machines) : [];

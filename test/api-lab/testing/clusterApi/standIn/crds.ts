@@ -1,8 +1,8 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { parse } from "yaml";
-import { type ApiLab, waitFor } from "../../../../lab/api/index.ts";
-import { KINDS, type Kind, pathOf } from "./objects.ts";
+import { type ApiLab, waitFor } from "../../../../../lab/api/index.ts";
+import { KINDS, type Kind, pathOf } from "../objects.ts";
 
 function looseCrd(kind: Kind): object {
   const { group, plural } = KINDS[kind];
