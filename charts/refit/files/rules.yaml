@@ -160,6 +160,7 @@ own-cluster:
     verbs:
       - get
       - list
+      - watch
   - apiGroups:
       - ""
     resources:
@@ -295,6 +296,7 @@ cluster-api:
     resources:
       - machinesets
       - clusterclasses
+      - machinedrainrules
     verbs:
       - get
       - list
