@@ -35,7 +35,7 @@ import { forgetRecovered, noteMoved, reconcileMoved } from "./run/moved.ts";
 import { closeRun } from "./run/runs.ts";
 import { noteStorage } from "./run/storage.ts";
 import { moveAhead } from "./schedule/moveAhead.ts";
-import { advanceTasks } from "./tasks/advance.ts";
+import { advanceTasks, awaitsSuspendedGroup } from "./tasks/advance.ts";
 import { progressReason } from "./tasks/describe.ts";
 import { stepKey } from "./tasks/hostStages.ts";
 import { failureReason } from "./tasks/task.ts";
@@ -71,7 +71,8 @@ const hasFailure = (pass: Pass): boolean =>
   isUnprepared(pass) || pass.tasksWhere((task) => task.failure !== undefined).length > 0;
 /** A node that only waits for its last hook is safe to leave: the hook stays owed. */
 const isQuiet = (pass: Pass): boolean =>
-  pass.tasksWhere((task) => !task.failure && !isHeldAfterReady(pass, task)).length === 0 &&
+  pass.tasksWhere((task) => !task.failure && !isHeldAfterReady(pass, task) && !awaitsSuspendedGroup(pass, task))
+    .length === 0 &&
   pass.run.surges.length === 0 &&
   !isAddonBusy(pass);
 const clusterRef = (pass: Pass): string[] => [`Cluster/${pass.spec.name}`];

@@ -265,6 +265,20 @@ describe("groups that roll by themselves", () => {
     expect((await s.finish()).result).toBe("completed");
   });
 
+  it.each([
+    ["an interrupt", "Paused", "interrupted"],
+    ["an abort", "Paused", "aborted"],
+    ["their deletion", "ClusterDeleting", "blocked"],
+  ])("let %s end the run while they hold a machine that refit has drained", async (_, code, result) => {
+    const s = workersOnly();
+    const run = s.start({ line: { delaySeconds: () => 2 } });
+    await s.until(async () => (await s.record())?.run?.tasks.some(({ kind, touched }) => kind === "remove" && touched));
+    setGroup(s, "workers", { suspended: reason(code) });
+    if (result === "interrupted") run.interrupt();
+    if (result === "aborted") await s.order("abort");
+    expect((await s.finish(3600)).result).toBe(result);
+  });
+
   it("keep the run open until their own last hook has let go", async () => {
     const s = workersOnly();
     setGroup(s, "control-plane", { finishing: reason("HookBlocking") });

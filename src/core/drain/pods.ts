@@ -26,12 +26,18 @@ export const mustLeave = (pod: PodInfo): boolean =>
 export const drainRulesOn = (world: World, node = ""): readonly DrainRule[] | undefined =>
   world.machines.get(node)?.member?.drainRules;
 
+/** A pod that was left to complete, and has, is evicted after all: its group would wait until the object is gone. */
+export function behaviorOf(rules: readonly DrainRule[], pod: PodInfo): DrainRule["behavior"] {
+  const behavior = ruleFor(rules, pod)?.behavior ?? "evict";
+  return behavior === "wait" && isFinished(pod) ? "evict" : behavior;
+}
+
 /** The pods that a drain of the node evicts. */
 export function podsToLeave(world: World, node: string): PodInfo[] {
   const pods: PodInfo[] = [];
   for (const pod of world.pods.onNode(node).values()) if (mustLeave(pod)) pods.push(pod);
   const rules = drainRulesOn(world, node);
-  return rules ? pods.filter((pod) => (ruleFor(rules, pod)?.behavior ?? "evict") === "evict") : pods;
+  return rules ? pods.filter((pod) => behaviorOf(rules, pod) === "evict") : pods;
 }
 
 const toleratesCordon = ({ placement }: PodInfo): boolean =>

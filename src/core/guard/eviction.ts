@@ -64,7 +64,7 @@ export class EvictionGuard {
   mayEvict(pod: PodInfo): Verdict {
     const view = this.#view;
     if (view.run.purpose === "delete") return ALLOW;
-    const byRules = drainRulesAllow(view.world, pod);
+    const byRules = drainRulesAllow(view, pod);
     if (!byRules.allowed) return byRules;
     if (isWaitedFor(view, pod)) {
       const task = view.tasks.get(pod.node ?? "");

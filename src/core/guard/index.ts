@@ -10,6 +10,7 @@ import { criticalPodProblems, type Excused, watchedProblem, wentDownInRun, worke
 import { fleetOf, isUnfinished, type Pool, poolNameOf } from "../cluster/pools.ts";
 import { isHurtByNewBinaries, revertsHarmlessly } from "../cluster/reversible.ts";
 import { podsToLeave } from "../drain/pods.ts";
+import { drainRulesAllow } from "../drain/rules.ts";
 import { isInRepair } from "../errands/heldOut.ts";
 import { isArrival } from "../tasks/task.ts";
 import { ALLOW, allOf, askOnce, inTurn, refuse, unless, type Verdict, wait } from "../verdict.ts";
@@ -146,7 +147,9 @@ function mayTryChangedNodes(view: RunView, pod: PodInfo, isLeaving: (pod: PodInf
   const hasSiblings = (one: PodInfo): boolean =>
     podsOf(view, one.owner?.uid ?? "").some((other) => other !== one && other.ready) &&
     world.pods.budgetsOf(one.uid).every(({ disruptionsAllowed }) => disruptionsAllowed > 0);
-  const isNext = hasSiblings(pod) || !neighbours.some((other) => other.ready && hasSiblings(other));
+  const isNext =
+    hasSiblings(pod) ||
+    !neighbours.some((other) => other.ready && hasSiblings(other) && drainRulesAllow(view, other).allowed);
   if (isNext && !isStarting && !isStopping) return ALLOW;
   return wait("note", () => ({
     code: "WaitingForCanary",

@@ -6,7 +6,7 @@ import { componentVersionsOf, controlPlaneSpan } from "../cluster/components.ts"
 import { awaitsVersion, groupRefusing, refusalText } from "../cluster/groupVersions.ts";
 import { fleetOf } from "../cluster/pools.ts";
 import { podName } from "../drain/pods.ts";
-import { podsAwaitedOn } from "../drain/rules.ts";
+import { podsKeptOn } from "../drain/rules.ts";
 import { aheadReason, servesApi, templateFaults, templateVersionOf, unsupportedByGroups } from "../rollout/groups.ts";
 import type { View } from "../view.ts";
 import { type Issue, rated } from "./observation.ts";
@@ -48,13 +48,22 @@ function refusedPin(view: View, { path }: Scope, { pool, nodes, version }: PoolC
 }
 
 function awaitedPods({ world }: View, { touched }: Scope): Issue[] {
-  const pods = [...touched.keys()].flatMap((node) => podsAwaitedOn(world, node));
+  const pods = [...touched.keys()].flatMap((node) => podsKeptOn(world, node, "wait"));
   if (pods.length === 0) return [];
   const message = `A drain rule has the drains wait until ${listOf(pods.map(podName))} completes. That has no time limit, and is not in the estimate.`;
   const fix = "Make sure that each of them will end.";
   return [
     { code: "HeldByDrainRule", severity: "warning", objects: pods.map((pod) => refOf("Pod", pod)), message, fix },
   ];
+}
+
+/** S15: no budget, and none of refit's rules, protects a pod that is never evicted. */
+function skippedPods({ world }: View, { touched }: Scope): Issue[] {
+  const pods = [...touched.keys()].flatMap((node) => podsKeptOn(world, node, "skip"));
+  if (pods.length === 0) return [];
+  const message = `Drain rules leave ${listOf(pods.map(podName))} running until the machine is deleted. Such a pod ends with no eviction, whatever its budget or its other replicas, and loses its local data.`;
+  const fix = "Nothing to do if the rules are meant for these pods. Otherwise narrow the rules.";
+  return [{ code: "LeftToProvider", severity: "warning", objects: pods.map((pod) => refOf("Pod", pod)), message, fix }];
 }
 
 function leftToProvider({ changes }: Scope): Issue[] {
@@ -75,6 +84,7 @@ export function groupChecks(view: View, scope: Scope): Issue[] {
       : []),
     ...scope.changes.flatMap((change) => refusedPin(view, scope, change)),
     ...awaitedPods(view, scope),
+    ...skippedPods(view, scope),
     ...leftToProvider(scope),
   ];
 }

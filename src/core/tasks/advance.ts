@@ -1,6 +1,6 @@
 import { isHeldOut } from "../../model/heldOut.ts";
 import { CONTROL_PLANE } from "../../model/names.ts";
-import { durationText } from "../../model/reason.ts";
+import { durationText, type Reason } from "../../model/reason.ts";
 import type { Stage, Task, Timings } from "../../model/record.ts";
 import { withFinished } from "../../model/timeline.ts";
 import { fleetOf } from "../cluster/pools.ts";
@@ -123,6 +123,17 @@ function endStage(pass: Pass, task: Task): void {
   else finish(pass, task);
 }
 
+const suspensionOf = (pass: Pass, { kind, pool }: Task): Reason | undefined =>
+  kind === "remove"
+    ? fleetOf(pass)
+        .pools.get(pool)
+        ?.groups.find(({ suspended }) => suspended)?.suspended
+    : undefined;
+
+/** The machine has been handed back to a group that is suspended. Nothing is in flight for it, so it is safe to leave. */
+export const awaitsSuspendedGroup = (pass: Pass, task: Task): boolean =>
+  task.touched && suspensionOf(pass, task) !== undefined;
+
 function isSuspended(pass: Pass, { kind, pool: name }: Task): boolean {
   const pool = kind === "remove" ? fleetOf(pass).pools.get(name) : undefined;
   return pool !== undefined && !pass.apply(groupsAreActive(pool));
@@ -175,8 +186,10 @@ function isCalledOff(pass: Pass, task: Task, isStopping: boolean): boolean {
 
 /** A group's new machine needs no watching once it is on its way out again, or nobody is to wait for it. */
 function isMoot(pass: Pass, task: Task): boolean {
-  // A suspended group would never remove the machine, and an abort must end.
-  if (!isArrival(task)) return task.touched && pass.run.control === "abort" && isSuspended(pass, task);
+  // A suspended group would never remove the machine, and the run must be able to end.
+  if (awaitsSuspendedGroup(pass, task))
+    return pass.run.control === "abort" || suspensionOf(pass, task)?.code !== "Paused";
+  if (!isArrival(task)) return false;
   const { member, state } = pass.world.machines.get(task.node) ?? {};
   return (
     pass.run.control === "abort" || task.stage === "putBack" || member?.id !== task.machine || state === "deleting"

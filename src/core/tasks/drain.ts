@@ -107,7 +107,7 @@ export const drain: StageWork = (pass, task, evictor) => {
   const pods = podsLeftOn(pass, task);
   // S6: one may have been made since the node was chosen. It is waited for, since an ephemeral one outlasts its pod briefly.
   const volumes = task.kind === "remove" && pods.length === 0 ? volumeObstacles(pass, task.node) : [];
-  const awaited = podsAwaitedOn(pass.world, task.node);
+  const awaited = podsAwaitedOn(pass, task.node);
   if (pods.length + volumes.length + awaited.length === 0 && isCordoned && hasSeenAllPods(pass, task))
     return STAGE_DONE;
   for (const pod of awaited) pass.hold("note", () => awaitedReason(pass.world, pod));

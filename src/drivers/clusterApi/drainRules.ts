@@ -30,8 +30,13 @@ const SKIP_ALL: readonly DrainRule[] = [
   },
 ];
 
+const isEmpty = ({ matchLabels, matchExpressions }: Selector): boolean => !matchLabels && !matchExpressions;
+
+export const selectsNamespaces = ({ choices }: DrainRuleResource): boolean =>
+  choices.some(({ namespaces }) => !isEmpty(namespaces));
+
 function byName(selector: Selector, namespaces: Namespaces | undefined): Selector {
-  if (!namespaces || (!selector.matchLabels && !selector.matchExpressions)) return selector;
+  if (!namespaces || isEmpty(selector)) return selector;
   const values = [...namespaces].flatMap(([name, labels]) => (selects(selector, labels) ? name : []));
   return { matchExpressions: [{ key: NAMESPACE_NAME_LABEL, operator: "In", values: values.sort() }] };
 }

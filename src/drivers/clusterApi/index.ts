@@ -16,6 +16,7 @@ import { clustersIn, findCluster, type Wanted } from "./choose.ts";
 import { assemble, type ManagedCluster } from "./cluster.ts";
 import { machinesAndGroupsIn } from "./diagnosis/groups.ts";
 import { STALL_MS } from "./diagnosis/progress.ts";
+import { selectsNamespaces } from "./drainRules.ts";
 import { watchNamespaces } from "./namespaces.ts";
 import { marking } from "./patches.ts";
 import { CLUSTER, DRAIN_RULE, MACHINE, type Mirrored, mirror, Reader } from "./read.ts";
@@ -56,8 +57,11 @@ export class ClusterApiProvider implements Provider {
       this.latest = assemble(id, seen.resources, Date.now(), namespaces);
       reporter.report(machinesAndGroupsIn(this.latest), seen.error, Date.now());
     };
+    const tellIfSelected = (): void => {
+      if (seen?.resources.some((each) => each.role === "drainRule" && selectsNamespaces(each))) tell();
+    };
     const namespaces =
-      readsRules && this.#workload ? await watchNamespaces(this.#workload, tell, stopper.signal) : undefined;
+      readsRules && this.#workload ? await watchNamespaces(this.#workload, tellIfSelected, stopper.signal) : undefined;
     mirror(api, listings, tell, stopper.signal);
     return () => stopper.abort();
   }

@@ -62,7 +62,7 @@ function followsOf({ entry, owner }: NodeGroup): Group["follows"] {
 
 /** A paused Machine holds the others only once it is being deleted. */
 function suspensionOf(cluster: ManagedCluster, { owner, machines }: NodeGroup): Reason | undefined {
-  const objects = [cluster.object, owner, ...machines.filter(({ deleting }) => deleting)];
+  const objects = [cluster.object, cluster.controlPlane.owner, owner, ...machines.filter(({ deleting }) => deleting)];
   return [...deletingReasons(cluster), ...objects.flatMap(pausedReasons)][0];
 }
 

@@ -145,13 +145,15 @@ export function faultScenarios(setting: () => Setting): void {
       expect.stringMatching(/default\/build .* until it completes/),
       expect.stringMatching(/storage\/disk-.* leaves after pod default\/build, by MachineDrainRule storage-last/),
     ]);
-    await workload.api.delete("Pod/default/build");
+    await workload.api.patch("Pod/default/build/status", { status: { phase: "Succeeded" } });
 
     await refit.until("the last old Machine waits at their hook", async () =>
       (await operator.look()).reasons.some(({ message }) => message.includes(theirHook)),
     );
     const evictions = (await operator.evictions()).map(({ pod, by }) => `${pod.split("-")[0]} by ${by}`);
-    expect(evictions).toEqual(["web by refit", "disk by refit"]);
+    expect(evictions).toSatisfy(
+      ([first, ...rest]) => first === "web by refit" && String(rest.sort()) === "build by refit,disk by refit",
+    );
     const counts = {
       complete: false,
       pools: [{ desired: 1, replicas: 2, updated: 1, ready: 1, available: 1, deleting: 1 }],
@@ -169,6 +171,7 @@ export function faultScenarios(setting: () => Setting): void {
 
     await things.patch(general, { metadata: { annotations: { [`${CORE}/paused`]: null } } });
     await things.patch(worker, { metadata: { annotations: { [theirHook]: null } } });
-    expect(await refit.ended).toMatchObject({ status: 0 });
+    const warned = expect.stringMatching(/until default\/build completes.*leave default\/agent running/);
+    expect(await refit.ended).toMatchObject({ status: 0, output: warned });
   });
 }

@@ -38,7 +38,9 @@ async function drain(scene: Scene, node: string): Promise<boolean> {
   await api.patch(`Node/${node}`, { spec: { unschedulable: true } }).catch(ignoring(404));
   const pods = await podsToEvict(scene, node);
   const staying = pods.filter(({ metadata }) => !metadata.deletionTimestamp);
-  for (const pod of staying) {
+  // Such a pod is never evicted, and is waited for until it is gone, even once it has completed.
+  const isAwaited = ({ metadata }: Pod): boolean => metadata.labels?.[`${CORE}/drain`] === "wait-completed";
+  for (const pod of staying.filter((each) => !isAwaited(each))) {
     const { name, namespace } = pod.metadata;
     const eviction = { apiVersion: "policy/v1", kind: "Eviction", metadata: { name, namespace } };
     if (await api.request("POST", `${refOf(pod)}/eviction`, eviction).catch(ignoring(404, 429)))
