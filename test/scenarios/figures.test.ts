@@ -279,6 +279,17 @@ describe("a budget whose StatefulSet is recreating a pod", () => {
   });
 });
 
+test.each([
+  ["w-1", ["logs", "retry", "skip", "forget"]],
+  ["cp-1", ["logs", "retry", "forget"]],
+])("the fix of the failed %s quotes whole commands, and only those that would be accepted", async (node, verbs) => {
+  const rig = new Scenario([controlPlane(1), workers(1)]);
+  rig.faults.failStep({ node, step: "kubelet" });
+  const { fix } = (await rig.apply()).reasons.find(({ code }) => code === "NodeFailed");
+  const commands = [...verbs.map((verb) => `node ${verb} ${node}`), "resume", "abort"];
+  expect(new Set(fix.match(/`[^`]+`/g))).toEqual(new Set(commands.map((words) => `\`refit ${words}\``)));
+});
+
 test("a blocking hook says what waits and for how long, from one process to the next", async () => {
   const hooks = { commands: [{ name: "review", on: ["BeforeWorkersUpgrade"], command: ["true"] }] };
   const rig = new Scenario([upgraded(), workers(1)], { hooks });

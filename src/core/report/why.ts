@@ -2,7 +2,7 @@ import { hasTag, isCode } from "../../model/codes.ts";
 import { RefitError } from "../../model/errors.ts";
 import { isHeldOut } from "../../model/heldOut.ts";
 import { nodeRef, poolRef } from "../../model/names.ts";
-import { isHalt, type Reason } from "../../model/reason.ts";
+import { isHalt, listOf, type Reason } from "../../model/reason.ts";
 import type { NodeInfo } from "../../model/world/objects.ts";
 import { isOutdated } from "../cluster/drift/index.ts";
 import { dueOn } from "../cluster/drift/maintenance.ts";
@@ -35,7 +35,7 @@ function idleReasons(view: View): Reason[] {
   const notRunning: Reason = {
     code: "NotRunning",
     objects: due.map(poolRef),
-    message: `No run is open, and ${due.join(", ")} ${due.length === 1 ? "is" : "are"} not as the spec says.`,
+    message: `No run is open, and ${listOf(due)} ${due.length === 1 ? "is" : "are"} not as the spec says.`,
     fix: "See `refit plan`, then run `refit apply`.",
   };
   const reversible = reversibleStatusOf(view);

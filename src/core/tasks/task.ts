@@ -177,9 +177,13 @@ export function touch(pass: Pass, task: Task): Task {
 export const isLeaving = (task: Task | undefined): boolean =>
   (task?.kind === "remove" || task?.kind === "forget") && task.stage !== "putBack";
 
-export function failureReason({ node, kind, failure }: Task): Reason {
+export function failureReason({ node, pool, kind, failure }: Task): Reason {
   const cordoned = kind === "update" ? " It is half-changed and stays cordoned." : "";
-  const ways = `See \`refit node logs ${node}\`. Then \`refit node retry ${node}\`, \`skip\` or \`forget\`, and \`refit resume\`; or \`refit abort\`.`;
+  const skip = pool === CONTROL_PLANE ? "" : ` or leave the node out with \`refit node skip ${node}\`,`;
+  const ways = [
+    `See \`refit node logs ${node}\`. Try again with \`refit node retry ${node}\`,${skip} then run \`refit resume\`.`,
+    `If its machine is dead for good, run \`refit node forget ${node}\`. To end the run, use \`refit abort\`.`,
+  ].join(" ");
   return {
     code: "NodeFailed",
     objects: [nodeRef(node)],
