@@ -46,6 +46,13 @@ test("no budget is said to be harmless while one blocks, and the verdict says wh
   }
 });
 
+test("the report's verdict is green only when the plan has no warning", async () => {
+  const plan = await new Sketch([nodesIn("aa"), app("lone", ["w0"])]).plan();
+  const toneWith = (findings) => /class="verdict (\w+)"/.exec(pageOf({ ...plan, findings }))[1];
+  const down = plan.findings.filter(({ code }) => code === "WorkloadWillBeDown");
+  expect([toneWith([]), toneWith(down)]).toEqual(["good", "warning"]);
+});
+
 describe("what runs as root", () => {
   const inPool = (name, pool) => nodeObject(name, { labels: { "refit.dev/pool": pool } });
   const nodes = [controlPlaneNode("cp"), inPool("a0", "a"), inPool("a1", "a"), inPool("b0", "b")];

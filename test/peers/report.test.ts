@@ -17,6 +17,10 @@ test.skipIf(!hasSystemTools([CHROMIUM]))("a report fits a phone, and in print no
       (all) => all.filter((each) => each.tagName === "DETAILS" || each.scrollHeight > each.clientHeight + 1).length,
     );
   expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(390);
+  const rightmost = await page.$$eval("td", (all) =>
+    Math.max(...all.map((each) => each.getBoundingClientRect().right)),
+  );
+  expect(rightmost).toBeLessThanOrEqual(390);
   expect(await clipped()).toBeGreaterThan(0);
   await page.emulateMedia({ media: "print" });
   expect(await clipped()).toBe(0);

@@ -58,8 +58,8 @@ export const nodeRows = (nodes: readonly NodeChange[]): string[][] => [
   ...nodes.map((node) => [node.node, ...workCells(node), timeText(node.startedAt), durationText(node.seconds)]),
 ];
 export const workRows = (works: readonly Work[]): string[][] => [
-  ["Times", ...OF_WORK],
-  ...works.map((work) => [String(work.count), ...workCells(work)]),
+  [...OF_WORK, "Steps"],
+  ...works.map((work) => [...workCells(work), String(work.count)]),
 ];
 
 const tableOf = ([titles = [], ...rows]: readonly string[][]): Line[] =>

@@ -23,6 +23,8 @@ export const html = (parts: TemplateStringsArray, ...values: Content[]): Markup 
 
 /** More rows than this scroll within the page. */
 const FEW_ROWS = 12;
+/** With more, a phone shows each row as a few lines of titled values. */
+const MOST_PHONE_COLUMNS = 4;
 
 /**
  * For a long list. Nothing is folded away, so a search and a printer both find all of it. `size` says that there is
@@ -34,8 +36,11 @@ export const scrolling = (size: string, content: Content): Markup =>
 
 export function table(titles: readonly string[], rows: readonly (readonly Content[])[], noun = "row"): Markup {
   const head = titles.map((title) => html`<th scope="col">${title}</th>`);
-  const body = rows.map((cells) => html`<tr>${cells.map((cell) => html`<td>${cell}</td>`)}</tr>\n`);
-  const whole = html`<table><thead><tr>${head}</tr></thead><tbody>${body}</tbody></table>`;
+  const isBroad = titles.length > MOST_PHONE_COLUMNS;
+  const cellOf = (cell: Content, column: number): Markup =>
+    isBroad && column > 0 ? html`<td data-title="${titles[column]}">${cell}</td>` : html`<td>${cell}</td>`;
+  const body = rows.map((cells) => html`<tr>${cells.map(cellOf)}</tr>\n`);
+  const whole = html`<table class="${isBroad && "broad"}"><thead><tr>${head}</tr></thead><tbody>${body}</tbody></table>`;
   return rows.length > FEW_ROWS ? scrolling(plural(rows.length, noun), whole) : html`<div class="wide">${whole}</div>`;
 }
 
@@ -87,6 +92,9 @@ dd > p { margin: 0; }
   padding: 0 3px; font-size: 11px; line-height: 19px; color: var(--ground); background: var(--work);
   box-shadow: inset -1px 0 var(--ground); }
 .chart span:empty { padding: 0; }
+/* Nodes' names differ at their ends, so a long one is cut at its start. */
+.chart span { direction: rtl; text-align: left; }
+.chart b { font-weight: normal; direction: ltr; unicode-bidi: embed; }
 .chart .components, .chart .remove, .chart .forget { background: var(--other); }
 .axis { display: flex; justify-content: space-between; font-size: .8rem; color: var(--faint); }
 .axis span { width: 0; display: flex; justify-content: center; white-space: nowrap; }
@@ -100,9 +108,16 @@ dd > p { margin: 0; }
 }
 table { width: 100%; border-collapse: collapse; font-size: .9rem; font-variant-numeric: tabular-nums; }
 th, td { padding: .2rem .8rem .2rem 0; text-align: left; border-bottom: 1px solid var(--line); overflow-wrap: normal; }
-td:first-child { overflow-wrap: anywhere; min-width: 9rem; }
+td:first-child { overflow-wrap: anywhere; min-width: 5rem; }
 @media (max-width: 34rem) { dl { grid-template-columns: 1fr; gap: 0; } dd { margin-bottom: .5rem; }
   table { font-size: .8rem; } th, td { padding-right: .4rem; } }
+@media screen and (max-width: 34rem) {
+  .broad thead, .broad td:empty, .chart b { display: none; }
+  .broad tr { display: flex; flex-wrap: wrap; gap: 0 .8rem; padding: .3rem 0; border-bottom: 1px solid var(--line); }
+  .broad td { padding: 0; border: 0; overflow-wrap: anywhere; }
+  .broad td:first-child { width: 100%; font-weight: bold; }
+  td[data-title]::before { content: attr(data-title) " "; color: var(--faint); }
+}
 @media print {
   :root { font-size: 13px; }
   body { padding: 0; max-width: none; font-size: 12px; }

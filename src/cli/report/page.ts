@@ -75,7 +75,7 @@ function verdictBox(plan: PlanReport): Markup {
   const warnings = plan.findings.filter(({ severity }) => severity === "warning").length;
   const waived = plan.findings.filter((finding) => finding.waived).length;
   const unchecked = uncheckedText(plan.findings);
-  const isClean = plan.rehearsed && plan.supposes.length === 0 && !unchecked;
+  const isClean = plan.rehearsed && plan.supposes.length === 0 && !unchecked && warnings + waived === 0;
   return html`<div class="verdict ${!plan.ok ? "blocker" : isClean ? "good" : "warning"}"><strong>${verdictText(plan)}</strong>
 <small>${plural(warnings, "warning")}${waived > 0 && `, ${waived} waived`}</small>${unchecked && html`<p>${unchecked}</p>`}</div>`;
 }

@@ -15,8 +15,8 @@ export function runPage(run: RunStory, label: string): string {
 <h1>Run ${run.id}</h1><p class="faint">${label}</p>
 <p class="verdict ${result === "completed" ? "good" : "warning"}"><strong>${run.kind}: ${result}</strong></p>
 ${facts(runFacts(run))}
-${section("In all", workRows(run.works))}
-${section("Nodes", nodeRows(run.nodes))}
+${section("Steps by pool", workRows(run.works))}
+${section("Steps by node", nodeRows(run.nodes))}
 ${run.missing && html`<p class="faint">${run.missing}</p>`}
 </body></html>
 `.markup;

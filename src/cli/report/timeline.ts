@@ -29,7 +29,7 @@ function chart(spans: readonly Span[], lanes: readonly number[], laneCount: numb
     const box = `left:${percent(startSeconds)};width:${percent(seconds)};top:${top}px;height:${(lanePx * 0.92).toFixed(1)}px`;
     const title = `${node}: ${WORK[kind]}, ${to}, ${durationText(startSeconds)} to ${durationText(endSeconds)}`;
     const isNamed = lanePx === LANE_PX && seconds / totalSeconds >= NAMED_SHARE;
-    return html`<span class="${kind}" style="${box}" title="${title}">${isNamed && node}</span>`;
+    return html`<span class="${kind}" style="${box}" title="${title}">${isNamed && html`<b>${node}</b>`}</span>`;
   });
   const ticks = [0, 1, 2, 3, 4].map((quarter) => html`<span>${durationText((totalSeconds * quarter) / 4)}</span>`);
   return html`<div class="chart" aria-hidden="true" style="height:${Math.ceil(lanePx * laneCount)}px">${bars}</div>
