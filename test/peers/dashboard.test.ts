@@ -79,7 +79,7 @@ describe.skipIf(!hasSystemTools([CHROMIUM]))("the dashboard in Chromium", () => 
     user.write("BeforeWorkersUpgrade", "");
 
     await isIn(page, "Up to date");
-    await page.getByRole("row", { name: /v1\.33\.4 → v1\.34\.3 completed 7/ }).waitFor();
+    await page.getByRole("row", { name: /v1\.33\.4 → v1\.34\.3 completed 7 nodes in/ }).waitFor();
     expect(await page.getByRole("option", { name: /updated, v1\.34\.3/ }).count()).toBe(7);
     expect((await run.ended).status).toBe(0);
     expect(faults).toEqual([]);
@@ -132,6 +132,7 @@ describe.skipIf(!hasSystemTools([CHROMIUM]))("the dashboard in Chromium", () => 
     const names = () => page.locator("[role=option] b").allInnerTexts();
     await filterOf(page).fill("batch");
     await eventually(names).toEqual(["batch-1"]);
+    await page.getByRole("option", { name: "batch-1, deferred, v1.33.4" }).waitFor();
     await filterOf(page).fill("zone-b demand");
     await eventually(names).toEqual([`${long}-2`]);
     expect(await page.locator("[role=option] b").evaluate((name) => name.scrollWidth <= name.clientWidth)).toBe(true);
@@ -169,6 +170,41 @@ describe.skipIf(!hasSystemTools([CHROMIUM]))("the dashboard in Chromium", () => 
     const card = region((await visit(link)).page, "Reversible upgrade");
     await shows(card, "Can go back to v1.33.4");
     await shows(card, "refit rollback control-plane --context prod");
+  });
+
+  test("has one set of figures, and on a phone shows a past run whole", async () => {
+    const pools = [{ name: "workers", strategy: { maxUnavailable: 2 } }];
+    const rig = new Scenario([controlPlane(1), workers(2)], { pools });
+    rig.faults.failStep({ node: "w-1", step: "kubelet" });
+    await rig.apply();
+    const halted = shownBusy(await rig.view());
+    const progress = {
+      open: true,
+      elapsedSeconds: 780,
+      plannedSeconds: 600,
+      leftSeconds: 0,
+      lateSeconds: 180,
+      lanes: [],
+    };
+    const { board, link } = await posted({ prod: { ...halted, seen: { ...halted.seen, progress } } });
+    const { page } = await visit(link, { viewport: { width: 360, height: 740 } });
+    const figure = (name) => page.locator(".figures > div", { hasText: name }).locator("dd").innerText();
+    expect(await figure("Planned work left")).toBe("Past its planned end");
+    expect(await region(page, "In flight").count()).toBe(0);
+
+    await rig.order("skip", "w-1");
+    await rig.apply();
+    rig.faults.killNode("w-2");
+    await rig.wait(60);
+    board.post("prod", shownBusy(await rig.view()));
+    await shows(page.getByRole("list", { name: "Legend" }), "2 updated (1 of them not ready)");
+    expect(await figure("Nodes updated")).toMatch(/^2 of 3/);
+    const cells = region(page, "History").getByRole("cell");
+    expect((await cells.allInnerTexts()).slice(2, 4)).toEqual([
+      "completed, 1 skipped",
+      expect.stringMatching(/^2 nodes in/),
+    ]);
+    expect(await cells.evaluateAll((all) => all.every((cell) => cell.getBoundingClientRect().right <= 360))).toBe(true);
   });
 
   test("tells a maintenance run from an upgrade", async () => {

@@ -1,5 +1,5 @@
 import type { ComponentChildren, JSX } from "preact";
-import { plural } from "../../model/reason.ts";
+import { plural, type Reason } from "../../model/reason.ts";
 import type { BudgetRow, NodeDetail, PodRow, WorkloadDetail, WorkloadRow } from "../state/answers.ts";
 import type { MapNode, Seen } from "../state/snapshot.ts";
 import { NodeButtons } from "./buttons.tsx";
@@ -77,6 +77,9 @@ function PodsOfNode({
   );
 }
 
+/** The commands that lead out of a halt are under "Waiting for", and here would push the node's pods out of sight. */
+const besideButtons = (reason: Reason): Reason => (reason.code === "NodeFailed" ? { ...reason, fix: "" } : reason);
+
 interface NodeProps {
   readonly node: MapNode;
   readonly word: string | undefined;
@@ -105,7 +108,7 @@ export function ChosenNode({ node, word, seen, showWorkload, close }: NodeProps)
         <>
           <Facts facts={[["pool", detail.pool], ["zone", detail.zone], ...detail.versions]} />
           <NodeButtons node={name} offers={detail.offers} />
-          <Reasons reasons={detail.reasons} />
+          <Reasons reasons={detail.reasons.map(besideButtons)} />
           <PodsOfNode detail={detail} showWorkload={showWorkload} />
           {state !== "unmanaged" && <Log node={name} isEager={false} />}
         </>

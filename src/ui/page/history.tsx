@@ -1,10 +1,10 @@
 import type { JSX } from "preact";
 import { isErrandRun, kindOf, resultText, versionsText } from "../../model/history.ts";
-import { durationText } from "../../model/reason.ts";
+import { durationText, plural } from "../../model/reason.ts";
 import type { PastRun } from "../../model/record.ts";
-import { Card, dateAndTime, Prose } from "./parts.tsx";
+import { Card, dateAndTime, Prose, Table } from "./parts.tsx";
 
-const TITLES = ["Started", "Kind", "Change", "Result", "Nodes", "Took", "By", "Reason"];
+const TITLES = ["Started", "Run", "Result", "Changed", "By"];
 
 /** Maintenance alone takes the cluster to no version. */
 function changeOf(run: PastRun): string {
@@ -23,35 +23,21 @@ export function History({ runs }: { runs: readonly PastRun[] }): JSX.Element {
   }
   return (
     <Card title="History">
-      <div class="scrolls">
-        <table>
-          <thead>
-            <tr>
-              {TITLES.map((title) => (
-                <th key={title} scope="col">
-                  {title}
-                </th>
-              ))}
-            </tr>
-          </thead>
-          <tbody>
-            {runs.map((run) => (
-              <tr key={run.id}>
-                <td>{dateAndTime(run.startedAt)}</td>
-                <td>{kindOf(run)}</td>
-                <td class="long">
-                  <Prose text={changeOf(run)} />
-                </td>
-                <td class={resultText(run) === "completed" ? "good" : "warn"}>{resultText(run)}</td>
-                <td>{run.nodesChanged}</td>
-                <td>{durationText((run.endedAt - run.startedAt) / 1000)}</td>
-                <td>{run.by}</td>
-                <td>{run.reason}</td>
-              </tr>
-            ))}
-          </tbody>
-        </table>
-      </div>
+      <Table name="Past runs" titles={TITLES}>
+        {runs.map((run) => (
+          <tr key={run.id}>
+            <td class="short">{dateAndTime(run.startedAt)}</td>
+            <td>
+              {kindOf(run)} <Prose text={changeOf(run)} />
+            </td>
+            <td class={resultText(run) === "completed" ? "good" : "warn"}>{resultText(run)}</td>
+            <td class="short">{`${plural(run.nodesChanged, "node")} in ${durationText((run.endedAt - run.startedAt) / 1000)}`}</td>
+            <td>
+              {run.by} <span class="faint">{run.reason}</span>
+            </td>
+          </tr>
+        ))}
+      </Table>
     </Card>
   );
 }

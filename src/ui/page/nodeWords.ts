@@ -8,6 +8,7 @@ export const OF_CHANGE: StateWords = {
   working: "in flight",
   partly: "partly updated",
   outdated: "to do",
+  deferred: "deferred",
   failed: "failed",
   notReady: "not ready",
   leaving: "being deleted",

@@ -59,10 +59,18 @@ export function Card(props: {
   );
 }
 
+/** A longer command would wrap in mid-sentence, and run into the next one. */
+const LONGEST_INLINE_COMMAND = 48;
+
 /** refit's messages put commands between backticks. Each is led to the cluster that is shown, and all stays text. */
 export function Prose({ text }: { text: string }): JSX.Element {
   const pieces = withAccessIn(text, useContext(Access)).split(/`([^`\n]+)`/);
-  return <>{pieces.map((piece, index) => (index % 2 === 1 ? <code>{piece}</code> : piece))}</>;
+  const standsAlone = (index: number): boolean => (pieces[index]?.length ?? 0) > LONGEST_INLINE_COMMAND;
+  const show = (piece: string, index: number): ComponentChildren => {
+    if (index % 2 === 1) return <code class={standsAlone(index) ? "alone" : undefined}>{piece}</code>;
+    return standsAlone(index - 1) ? piece.replace(/^[.,;]\s*/, "") : piece;
+  };
+  return <>{pieces.map(show)}</>;
 }
 
 export const Remark = ({ text, tone = "faint" }: { text: string; tone?: string }): JSX.Element => (

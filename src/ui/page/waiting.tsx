@@ -62,16 +62,18 @@ export function Waiting({ seen: { reasons, moreReasons, status } }: { seen: Seen
   );
 }
 
+/** Failed nodes have a card of their own. */
 export function InFlight({ seen: { status, now } }: { seen: Seen }): JSX.Element | null {
-  if (status.inFlight.length === 0) return null;
+  const working = status.inFlight.filter(({ failed }) => !failed);
+  if (working.length === 0) return null;
   return (
-    <Card title="In flight" aside={<span class="faint">{status.inFlight.length}</span>}>
+    <Card title="In flight" aside={<span class="faint">{working.length}</span>}>
       <Shortened
-        items={status.inFlight}
+        items={working}
         most={MOST_IN_FLIGHT}
-        show={({ node, doing, startedAt, failed }) => (
+        show={({ node, doing, startedAt }) => (
           <li key={node} class="flight">
-            <span class={`cell ${failed ? "failed" : "working"}`} aria-hidden="true" />
+            <span class="cell working" aria-hidden="true" />
             <strong>{node}</strong>
             <span class="faint">{durationText((now - startedAt) / 1000)}</span>
             <span class="doing">{doing}</span>

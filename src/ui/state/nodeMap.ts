@@ -29,6 +29,10 @@ function notableState(view: View, node: NodeInfo, isLeaving: boolean): NodeState
   return view.record.run?.skipped.includes(node.name) ? "skipped" : undefined;
 }
 
+/** Maintenance reaches a deferred pool too. */
+const waitingState = ({ record }: View, { deferred }: Pool): NodeState =>
+  deferred && !record.run?.maintenance ? "deferred" : "outdated";
+
 function placed(node: NodeInfo, facts: Pick<MapNode, "state" | "components" | "alsoUpdated">): Placed {
   const { name, kubeletVersion: version, unschedulable } = node;
   return [zoneOf(node), { name, version, ...facts, cordoned: unschedulable || undefined }];
@@ -40,7 +44,7 @@ function member(view: View, pool: Pool, node: NodeInfo, task: Task | undefined, 
   const differing = versions.filter((version) => kubelet && !isSameVersion(version, kubelet));
   const counts = !isLeaving && isUpdated(view, pool, node);
   const isPartly = differing.some((version) => kubelet && isOlder(kubelet, version));
-  const progress = counts ? "updated" : isPartly ? "partly" : "outdated";
+  const progress = counts ? "updated" : isPartly ? "partly" : waitingState(view, pool);
   const state = task ? busyState(task) : (notableState(view, node, isLeaving) ?? progress);
   const alsoUpdated = (counts && state !== "updated") || undefined;
   return placed(node, { state, components: differing.length > 0 ? versions : undefined, alsoUpdated });

@@ -16,6 +16,7 @@ export type NodeState =
   | "updated"
   | "partly"
   | "outdated"
+  | "deferred"
   | "working"
   | "failed"
   | "notReady"
