@@ -163,7 +163,9 @@ describe("the counts", () => {
     await rig.finish();
     const status = await rig.status();
     expect(status.controlPlane).toMatchObject({ versions: { [OLD]: 3 }, componentVersions: { [OLD]: 1, [NEW]: 2 } });
-    expect(JSON.stringify(statusLines({ status, now: 0 }, 200))).toContain(`kubelets 3 × ${OLD}; components `);
+    expect(JSON.stringify(statusLines({ status, reasons: [], now: 0 }, 200))).toContain(
+      `kubelets 3 × ${OLD}; components `,
+    );
     expect((await rig.record()).history).toMatchObject([{ result: "aborted", nodesChanged: 2 }]);
   });
 });
