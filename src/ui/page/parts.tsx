@@ -60,7 +60,7 @@ export function Card(props: {
 }
 
 /** A longer command would wrap in mid-sentence, and run into the next one. */
-const LONGEST_INLINE_COMMAND = 48;
+const LONGEST_INLINE_COMMAND = 36;
 
 /** refit's messages put commands between backticks. Each is led to the cluster that is shown, and all stays text. */
 export function Prose({ text }: { text: string }): JSX.Element {
