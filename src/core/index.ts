@@ -30,6 +30,7 @@ export { unusedSpares } from "./cluster/spares.ts";
 export { windowsNeeded } from "./cluster/windows.ts";
 export { type Decision, decide, unique } from "./decide.ts";
 export { mustLeave, podsToLeave } from "./drain/pods.ts";
+export { surgeFor } from "./drain/surge.ts";
 export { afterReturn } from "./errands/findings.ts";
 export { holderOf } from "./errands/heldOut.ts";
 export { withErrands } from "./errands/orders.ts";

@@ -22,4 +22,9 @@ test("the practice cluster is blocked until ledger has a second replica", async 
   const shop = read("examples/first-upgrade/shop.yaml");
   expect(await blockersOf(shop)).toEqual(["BudgetNeverAllows"]);
   expect(await blockersOf(shop.replace("ledger, replicas: 1", "ledger, replicas: 2"))).toEqual([]);
+
+  const manifest = parse(shop);
+  manifest.spec.drain = { surgeSingleReplicas: true };
+  const { ok, workloads } = await plan({ manifest });
+  expect([ok, workloads.find(({ workload }) => workload.endsWith("/ledger")).harms]).toEqual([true, []]);
 });

@@ -1,4 +1,4 @@
-import { isDownWhileMoved, type View } from "../../core/index.ts";
+import { isDownWhileMoved, surgeFor, type View } from "../../core/index.ts";
 import type { ReasonCode } from "../../model/codes.ts";
 import type { Finding } from "../../model/reason.ts";
 import type { PlanEviction } from "../../model/report.ts";
@@ -65,6 +65,8 @@ export function movedWorkloads(
     if (!tally || pod.phase === "Succeeded" || pod.phase === "Failed") continue;
     // No finding says so of a workload whose budget blocks the plan, or whose pod asks to stay.
     if (tally.pods++ === 0 && isDownWhileMoved(view, pod)) tally.harms.add("down");
+    // Its second pod was Ready before the eviction, so none follows it.
+    if (tally.missing > 0 && surgeFor(view, pod)) tally.missing = 0;
   }
   for (const { code, objects } of findings) {
     const harm = FORETOLD_BY[code];
