@@ -58,20 +58,24 @@ function changeKeys(current: Labels, changes: KeyChanges = {}): Labels {
   return Object.fromEntries(entries.filter((entry): entry is [string, string] => entry[1] !== null));
 }
 
-function setMark<Node extends Markable>(node: Node, mark: Mark, on: boolean): Node {
+function withMark(node: Markable, mark: Mark, on: boolean): Partial<Markable> {
   switch (mark) {
     case "cordon":
-      return { ...node, unschedulable: on };
+      return { unschedulable: on };
     case "steer": {
       const others = node.taints.filter(({ key }) => key !== STEER_TAINT.key);
-      return { ...node, taints: on ? [...others, STEER_TAINT] : others };
+      return { taints: on ? [...others, STEER_TAINT] : others };
     }
     case "unbalance":
-      return { ...node, labels: changeKeys(node.labels, { [UNBALANCE_LABEL]: on ? "true" : null }) };
+      return { labels: changeKeys(node.labels, { [UNBALANCE_LABEL]: on ? "true" : null }) };
     case "shield":
-      return { ...node, annotations: changeKeys(node.annotations, { [SHIELD_ANNOTATION]: on ? "true" : null }) };
+      return { annotations: changeKeys(node.annotations, { [SHIELD_ANNOTATION]: on ? "true" : null }) };
   }
 }
+
+/** Not a spread, for the reason given at `changed`. */
+const setMark = <Node extends Markable>(node: Node, mark: Mark, on: boolean): Node =>
+  Object.assign({}, node, withMark(node, mark, on));
 
 /**
  * The node after the edit. A mark that someone else set is neither claimed nor removed (S11), so the result must be
@@ -92,11 +96,10 @@ export function editNode<Node extends Markable>(node: Node, edit: NodeEdit): Nod
   const hold = edit.holdOut !== undefined && {
     [HELD_OUT_ANNOTATION]: edit.holdOut && JSON.stringify({ ...edit.holdOut, marks: listed }),
   };
-  return {
-    ...edited,
+  return Object.assign({}, edited, {
     labels: edit.labels ? changeKeys(edited.labels, edit.labels) : edited.labels,
     annotations: changeKeys(edited.annotations, { ...edit.annotations, ...hold, [MARKS_ANNOTATION]: marks }),
-  };
+  });
 }
 
 const holds = (current: Labels, changes: KeyChanges = {}): boolean =>

@@ -129,7 +129,7 @@ function adoptHosts(truth: Truth, poolOf: Origin["poolOf"]): void {
     const host = newHost(node.name, pool, node.labels[ZONE_LABEL]);
     // A control-plane host whose parts still run has lost only its kubelet.
     const on = node.ready || (node.controlPlane && partsOn(world, node).some(({ ready }) => ready));
-    state.hosts.set(node.name, { ...host, on, kubeletRuns: node.ready });
+    state.hosts.set(node.name, Object.assign(host, { on, kubeletRuns: node.ready }));
     if (!state.shapes.get(pool)?.node.ready) state.shapes.set(pool, shapeOf(node, world));
   }
   for (const { name, node, pool, zone, state: stage, member } of world.machines.values()) {

@@ -1,3 +1,4 @@
+import { changed } from "../model/objects/changed.ts";
 import type { Change } from "../model/world/change.ts";
 import { Backlog } from "../model/world/journal.ts";
 import type { NodeInfo, PodInfo } from "../model/world/objects.ts";
@@ -70,7 +71,7 @@ export class Truth {
   /** Does nothing when there is no such node. */
   patchNode(name: string, patch: Partial<NodeInfo>): void {
     const node = this.world.nodes.get(name);
-    if (node) this.putNode({ ...node, ...patch });
+    if (node) this.putNode(changed(node, patch));
   }
 
   dropNode(name: string): void {

@@ -8,7 +8,7 @@ type Domains = Map<string, Set<string>>;
 
 function mark(domains: Domains, key: string, node: NodeInfo | undefined): void {
   const value = node?.labels[key];
-  if (value !== undefined) domains.set(key, (domains.get(key) ?? new Set<string>()).add(value));
+  if (value !== undefined && !domains.get(key)?.add(value)) domains.set(key, new Set([value]));
 }
 
 function liesIn(domains: Domains, key: string, node: NodeInfo): boolean {
@@ -21,10 +21,12 @@ export const matches = ({ selector, namespaces }: PodTerm, pod: PodInfo): boolea
   (namespaces === "all" || namespaces.includes(pod.namespace)) &&
   selects(selector, pod.labels);
 
-function podsMatching(term: PodTerm, { pods }: World): PodInfo[] {
-  const groups = term.namespaces === "all" ? [pods.all] : term.namespaces.map((name) => pods.inNamespace(name));
+function podsMatching({ selector, namespaces }: PodTerm, { pods }: World): PodInfo[] {
+  if (!selector) return [];
   const found: PodInfo[] = [];
-  for (const group of groups) for (const pod of group.values()) if (matches(term, pod)) found.push(pod);
+  for (const namespace of namespaces === "all" ? pods.namespaces : namespaces) {
+    for (const pod of pods.selectedIn(namespace, selector)) found.push(pod);
+  }
   return found;
 }
 
@@ -52,10 +54,8 @@ export function antiAffinityRule(pod: PodInfo, world: World, seatOf: SeatOf): Ru
   for (const term of pod.placement.antiAffinity ?? []) {
     for (const other of podsMatching(term, world)) mark(domains, term.topologyKey, seatOf(other));
   }
-  for (const other of world.pods.repellingIn(pod.namespace)) {
-    for (const term of other.placement.antiAffinity ?? []) {
-      if (matches(term, pod)) mark(domains, term.topologyKey, seatOf(other));
-    }
+  for (const { term, pods } of world.pods.aversionsTo(pod)) {
+    for (const other of pods) mark(domains, term.topologyKey, seatOf(other));
   }
   const keys = [...domains.keys()];
   if (keys.length === 0) return undefined;

@@ -4,6 +4,12 @@ import type { World } from "../../model/world/world.ts";
 import { barringTaint, taintsOf, wantsNode } from "./nodeRules.ts";
 import type { Rule, SeatOf } from "./rule.ts";
 
+/** Matching pods by domain. */
+type PodCounts = ReadonlyMap<string | undefined, number>;
+
+/** Enough to get past the nodes of the control plane, which may take no part. */
+const FIRST_LOOKS = 8;
+
 /** Counting domains reads every node, and pods with like rules get the same answer until a node changes. */
 const memos = new WeakMap<World, { readonly stamp: number; readonly counts: Map<string, number> }>();
 
@@ -35,12 +41,22 @@ function countDomains(pod: PodInfo, spread: Spread, world: World): number {
   return memo.counts.get(key);
 }
 
+/** A spread over many domains, such as hosts, shows an empty one among the first few nodes, and needs no count. */
+function hasEmptyDomain(pod: PodInfo, spread: Spread, world: World, counts: PodCounts): boolean {
+  let looks = counts.size + FIRST_LOOKS;
+  for (const node of world.nodes.values()) {
+    if (looks-- === 0) return counts.size !== countDomains(pod, spread, world);
+    if (!counts.has(node.labels[spread.topologyKey]) && takesPart(node, pod, spread)) return true;
+  }
+  return false;
+}
+
 /** Only domains that hold a matching pod are listed. The scheduler counts no pod for an empty selector. */
-function countPods(pod: PodInfo, spread: Spread, world: World, seatOf: SeatOf): Map<string | undefined, number> {
+function countPods(pod: PodInfo, spread: Spread, world: World, seatOf: SeatOf): PodCounts {
   const counts = new Map<string | undefined, number>();
   if (!spread.selector || isEmpty(spread.selector)) return counts;
-  for (const other of world.pods.inNamespace(pod.namespace).values()) {
-    if (other.terminating || !selects(spread.selector, other.labels)) continue;
+  for (const other of world.pods.selectedIn(pod.namespace, spread.selector)) {
+    if (other.terminating) continue;
     const node = seatOf(other);
     if (!node || !takesPart(node, pod, spread)) continue;
     const domain = node.labels[spread.topologyKey];
@@ -52,7 +68,7 @@ function countPods(pod: PodInfo, spread: Spread, world: World, seatOf: SeatOf): 
 export function spreadRule(pod: PodInfo, spread: Spread, world: World, seatOf: SeatOf): Rule {
   const { topologyKey, selector, maxSkew, minDomains } = spread;
   const counts = countPods(pod, spread, world, seatOf);
-  const noneEmpty = counts.size >= Math.max(1, minDomains) && counts.size === countDomains(pod, spread, world);
+  const noneEmpty = counts.size >= Math.max(1, minDomains) && !hasEmptyDomain(pod, spread, world, counts);
   const fewest = noneEmpty ? Math.min(...counts.values()) : 0;
   const own = selector && selects(selector, pod.labels) ? 1 : 0;
   return ({ labels }) => {

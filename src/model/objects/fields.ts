@@ -10,7 +10,11 @@ export const isFields = (value: unknown): value is Fields =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
 export const fields = (value: unknown): Fields => (isFields(value) ? value : EMPTY);
-export const items = (value: unknown): readonly Fields[] => (Array.isArray(value) ? value.filter(isFields) : NONE);
+
+export function items(value: unknown): readonly Fields[] {
+  if (!Array.isArray(value)) return NONE;
+  return value.every(isFields) ? value : value.filter(isFields);
+}
 
 export function number(value: unknown): number | undefined {
   if (typeof value === "string") return /^-?\d+$/.test(value) ? Number(value) : undefined;

@@ -22,10 +22,18 @@ export interface CoveredPods extends Pods {
   readonly slots: Iterable<Covered>;
 }
 
+/** Finished pods, and those that are terminating, are in neither count. */
+export interface OwnedPods extends CoveredPods {
+  readonly active: number;
+  readonly ready: number;
+}
+
 export interface BudgetPods extends CoveredPods {
   /** How many are Ready and not terminating. */
   readonly healthy: number;
-  /** One for each of their controllers, good only for its `owner`. */
+  /** Those that are neither Ready nor terminating, in no particular order. */
+  readonly unready: ReadonlySet<PodInfo>;
+  /** One for each of their controllers, good only for its `owner`. The same array until a controller comes or goes. */
   readonly samples: readonly PodInfo[];
 }
 
@@ -44,12 +52,15 @@ export interface Slot {
   cover: Cover;
 }
 
-export class Group implements CoveredPods {
+export class Group implements OwnedPods {
   readonly key: string;
   readonly #slots = new Set<Slot>();
   #listed: PodInfo[] | undefined;
   /** Those that are terminating. Kept for controllers only. */
   stopping: readonly PodInfo[] = NONE;
+  /** These two are kept for controllers only. */
+  active = 0;
+  ready = 0;
   /** Kept for nodes and budgets only. */
   stamp = 0;
   /** Kept for nodes only. */
@@ -100,6 +111,10 @@ export class Groups {
     return this.#groups.get(key) ?? NO_PODS;
   }
 
+  keys(): Iterable<string> {
+    return this.#groups.keys();
+  }
+
   /** The group that a slot is about to join. */
   open(key: string): Group {
     const known = this.#groups.get(key);
@@ -126,29 +141,63 @@ export class Groups {
 /** A budget and the pods that it selects. */
 export class BudgetGroup extends Group implements BudgetPods {
   budget: Budget;
+  /** Budgets that overlap are listed in this order, which is that of their arrival. */
+  readonly serial: number;
   healthy = 0;
-  readonly samples: PodInfo[] = [];
-  /** How many pods each sample stands for. */
-  readonly #counts: number[] = [];
+  readonly unready = new Set<PodInfo>();
+  /** By UID. */
+  readonly #controllers = new Map<string, { readonly sample: PodInfo; pods: number }>();
+  #samples: readonly PodInfo[] | undefined;
 
-  constructor(budget: Budget) {
+  constructor(budget: Budget, serial: number) {
     super(budget.uid);
     this.budget = budget;
+    this.serial = serial;
+  }
+
+  get samples(): readonly PodInfo[] {
+    this.#samples ??= Array.from(this.#controllers.values(), ({ sample }) => sample);
+    return this.#samples;
   }
 
   /** Counts a pod in or out. */
   tally(pod: PodInfo, sign: 1 | -1): void {
-    const { owner } = pod;
-    if (pod.ready && !pod.terminating) this.healthy += sign;
-    if (!owner) return;
-    const found = this.samples.findIndex((sample) => sample.owner === owner || sample.owner?.uid === owner.uid);
-    const index = found < 0 ? this.samples.push(pod) - 1 : found;
-    this.#counts[index] = (this.#counts[index] ?? 0) + sign;
-    if (this.#counts[index] === 0) for (const list of [this.samples, this.#counts]) list.splice(index, 1);
+    this.#tallyHealth(pod, sign);
+    this.#tallyController(pod, sign);
+  }
+
+  /** One of its pods has changed. */
+  recount(old: PodInfo, pod: PodInfo): void {
+    this.#tallyHealth(old, -1);
+    this.#tallyHealth(pod, 1);
+    if (old.owner === pod.owner) return;
+    this.#tallyController(pod, 1);
+    this.#tallyController(old, -1);
+  }
+
+  #tallyHealth(pod: PodInfo, sign: 1 | -1): void {
+    if (pod.terminating) return;
+    if (pod.ready) this.healthy += sign;
+    else if (sign > 0) this.unready.add(pod);
+    else this.unready.delete(pod);
+  }
+
+  #tallyController(pod: PodInfo, sign: 1 | -1): void {
+    if (!pod.owner) return;
+    const known = this.#controllers.get(pod.owner.uid);
+    if (known) known.pods += sign;
+    if (known && known.pods > 0) return;
+    if (known) this.#controllers.delete(pod.owner.uid);
+    else this.#controllers.set(pod.owner.uid, { sample: pod, pods: 1 });
+    this.#samples = undefined;
   }
 }
 
-export const NO_BUDGET_PODS: BudgetPods = Object.assign(new Group(""), { healthy: 0, samples: [] });
+export const NO_BUDGET_PODS: BudgetPods = Object.assign(new Group(""), {
+  healthy: 0,
+  unready: new Set<PodInfo>(),
+  samples: [],
+});
 
 /** The budgets over a pod. Pods with the same labels share one. */
 export interface Cover {

@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { selects } from "../selector.ts";
 import { slimOf } from "../testing/objects.ts";
 import { PodIndex } from "./podIndex.ts";
 
@@ -15,13 +16,27 @@ const oneOf = fc.constantFrom;
 const placed = (kind) => (fields) => ({ ...slimOf(kind), ...fields, namespace: fields.uid[0] });
 const plainRecord = (model) => fc.record(model, { noNullPrototype: true });
 
-const avoiding = (reaches) => ({ antiAffinity: reaches.map((namespaces) => ({ namespaces })) });
+const LABELS = [{}, { app: "web" }, { app: "db" }, { app: "web", tier: "front" }];
+const SELECTORS = [
+  {},
+  { matchLabels: { app: "web" } },
+  { matchLabels: { tier: "front", app: "web" } },
+  { matchExpressions: [{ key: "app", operator: "In", values: ["db"] }] },
+  { matchExpressions: [{ key: "app", operator: "In", values: ["db", "web"] }] },
+  { matchExpressions: [{ key: "app", operator: "NotIn", values: ["db"] }] },
+];
+/** A pod of each namespace with each set of labels. */
+const PROBES = NAMESPACES.flatMap((namespace) => LABELS.map((labels) => ({ namespace, labels })));
+
+const avoiding = (reaches, index) => ({
+  antiAffinity: reaches.map((namespaces, term) => ({ namespaces, selector: SELECTORS[index + term] })),
+});
 
 const anyPod = plainRecord({
   uid: oneOf(...PODS),
   node: oneOf(undefined, ...NODES),
   owner: oneOf(undefined, ...OWNERS.map((uid) => ({ uid }))),
-  labels: oneOf({}, { app: "web" }, { app: "db" }),
+  labels: oneOf(...LABELS),
   phase: oneOf("Pending", "Running", "Running", "Succeeded", "Failed"),
   ready: fc.boolean(),
   terminating: fc.boolean(),
@@ -31,7 +46,7 @@ const anyPod = plainRecord({
 }).map(placed("Pod"));
 const anyBudget = plainRecord({
   uid: oneOf(...BUDGETS),
-  selector: oneOf(undefined, {}, { matchLabels: { app: "web" } }),
+  selector: oneOf(undefined, ...SELECTORS),
   disruptionsAllowed: fc.nat(2),
 }).map(placed("PodDisruptionBudget"));
 const anyStep = fc.oneof(
@@ -43,7 +58,7 @@ const anyStep = fc.oneof(
 
 const byUid = (objects) => Object.fromEntries([...objects].map((each) => [each.uid, each]));
 const covers = ({ namespace, selector }, pod) =>
-  selector !== undefined && namespace === pod.namespace && (!selector.matchLabels || pod.labels.app === "web");
+  selector !== undefined && namespace === pod.namespace && selects(selector, pod.labels);
 
 const replicasOf = (uid) => (uid === OWNERS[0] ? 2 : undefined);
 
@@ -64,20 +79,31 @@ function recomputed(pods, budgets) {
     budgets: byUid(budgets),
     pending: byUid(live.filter((pod) => !pod.node && !pod.terminating)),
     repelling: byUid(live.filter((pod) => pod.placement.antiAffinity)),
-    repellingIn: NAMESPACES.map((name) =>
+    averse: PROBES.map(({ namespace, labels }) =>
       byUid(
         live.filter((pod) =>
-          pod.placement.antiAffinity?.some(({ namespaces }) => namespaces === "all" || namespaces.includes(name)),
+          pod.placement.antiAffinity?.some(
+            ({ namespaces, selector }) =>
+              (namespaces === "all" || namespaces.includes(namespace)) && selects(selector, labels),
+          ),
         ),
       ),
+    ),
+    selected: NAMESPACES.map((namespace) =>
+      SELECTORS.map((selector) => byUid(pods.filter((pod) => covers({ namespace, selector }, pod)))),
     ),
     unreplaced: OWNERS.map(unreplacedOf),
     ailing: byUid(live.filter((pod) => pod.critical && !pod.ready && !pod.terminating)),
     onNode: NODES.map((node) => byUid(pods.filter((pod) => pod.node === node))),
     inNamespace: NAMESPACES.map((name) => byUid(pods.filter((pod) => pod.namespace === name))),
     ownedBy: OWNERS.map((uid) => byUid(pods.filter((pod) => pod.owner?.uid === uid))),
+    counts: OWNERS.map((uid) => live.filter((pod) => pod.owner?.uid === uid && !pod.terminating)).map((own) => [
+      own.length,
+      own.filter(({ ready }) => ready).length,
+    ]),
     under: under.map(byUid),
     healthy: under.map((some) => some.filter((pod) => pod.ready && !pod.terminating).length),
+    unready: under.map((some) => byUid(some.filter((pod) => !pod.ready && !pod.terminating))),
     controllers: under.map((some) => [...new Set(some.flatMap((pod) => pod.owner?.uid ?? []))].sort()),
     over: PODS.map((uid) =>
       budgets
@@ -96,14 +122,17 @@ const indexed = (index) => ({
   budgets: byUid(index.budgets.values()),
   pending: byUid(index.pending.values()),
   repelling: byUid(index.repelling.values()),
-  repellingIn: NAMESPACES.map((name) => byUid(index.repellingIn(name))),
+  averse: PROBES.map((probe) => byUid(index.aversionsTo(probe).flatMap(({ pods }) => [...pods]))),
+  selected: NAMESPACES.map((name) => SELECTORS.map((selector) => byUid(index.selectedIn(name, selector)))),
   unreplaced: OWNERS.map((uid) => index.unreplaced.filter((pod) => pod.owner.uid === uid).length),
   ailing: byUid(index.unreadyCritical.values()),
   onNode: NODES.map((node) => byUid(index.onNode(node).values())),
   inNamespace: NAMESPACES.map((name) => byUid(index.inNamespace(name).values())),
   ownedBy: OWNERS.map((uid) => byUid(index.ownedBy(uid).values())),
+  counts: OWNERS.map((uid) => index.ownedBy(uid)).map(({ active, ready }) => [active, ready]),
   under: BUDGETS.map((uid) => byUid(index.underBudget(uid).values())),
   healthy: BUDGETS.map((uid) => index.underBudget(uid).healthy),
+  unready: BUDGETS.map((uid) => byUid(index.underBudget(uid).unready)),
   controllers: BUDGETS.map((uid) =>
     index
       .underBudget(uid)

@@ -1,6 +1,8 @@
 import { TEST_POD_LABEL, TEST_POD_NAMESPACE } from "../names.ts";
-import { selects } from "../selector.ts";
+import { type Selector, selects } from "../selector.ts";
+import { AntiAffinities, type Aversion } from "./antiAffinities.ts";
 import { Journal } from "./journal.ts";
+import { PodsByLabel, SelectorsByNamespace } from "./labelIndexes.ts";
 import type { Budget, PodInfo } from "./objects.ts";
 import {
   AllPods,
@@ -14,14 +16,12 @@ import {
   type Load,
   NO_BUDGET_PODS,
   NO_COVER,
+  type OwnedPods,
   type Pods,
   type Slot,
 } from "./podGroups.ts";
 
 export type { BudgetPods, Covered, Load, Pods } from "./podGroups.ts";
-
-/** No namespace has this name. */
-const EVERYWHERE = "*";
 
 export const isFinished = (pod: PodInfo): boolean => pod.phase === "Succeeded" || pod.phase === "Failed";
 export const isDaemon = (pod: PodInfo): boolean => pod.owner?.kind === "DaemonSet";
@@ -46,10 +46,9 @@ const covers = (budget: Budget, pod: PodInfo): boolean =>
 const weighsTheSame = (a: PodInfo, b: PodInfo): boolean =>
   a.node === b.node && a.requests === b.requests && a.priority === b.priority && isFinished(a) === isFinished(b);
 
-/** The namespaces in which the pod's anti-affinity looks. */
-function reachOf({ placement: { antiAffinity = [] } }: PodInfo): readonly string[] {
-  const names = antiAffinity.flatMap(({ namespaces }) => (namespaces === "all" ? EVERYWHERE : namespaces));
-  return names.includes(EVERYWHERE) ? [EVERYWHERE] : names;
+function countActive(owner: Group, { ready }: PodInfo, sign: 1 | -1): void {
+  owner.active += sign;
+  if (ready) owner.ready += sign;
 }
 
 /** Pods and budgets, with the indexes between them. A change costs what it touches, never the size of the cluster. */
@@ -61,7 +60,9 @@ export class PodIndex {
   readonly #byNode = new Groups();
   readonly #byNamespace = new Groups();
   readonly #byOwner = new Groups();
-  readonly #byReach = new Groups();
+  /** Only for the namespaces in which a selector has been looked up. */
+  readonly #byLabel = new Map<string, PodsByLabel>();
+  readonly #antiAffinities = new AntiAffinities();
   readonly #byBudget = new Map<string, BudgetGroup>();
   readonly #pending = new Map<string, PodInfo>();
   /** Controllers that have yet to make a pod for one that is stopping, with how many they want in all. */
@@ -73,7 +74,7 @@ export class PodIndex {
   readonly #priorities = new Map<number, number>();
   readonly #testPods = new Map<string, PodInfo>();
   readonly #budgets = new Map<string, Budget>();
-  readonly #budgetsByNamespace = new Map<string, Set<BudgetGroup>>();
+  readonly #budgetsBySelector = new SelectorsByNamespace<BudgetGroup>();
   readonly #replicasOf: (controller: string) => number | undefined;
   #stamp = 0;
 
@@ -84,6 +85,10 @@ export class PodIndex {
 
   get budgets(): ReadonlyMap<string, Budget> {
     return this.#budgets;
+  }
+  /** Those that have pods. */
+  get namespaces(): Iterable<string> {
+    return this.#byNamespace.keys();
   }
   /** Pods that have no node yet. */
   get pending(): ReadonlyMap<string, PodInfo> {
@@ -125,15 +130,21 @@ export class PodIndex {
   inNamespace(namespace: string): Pods {
     return this.#byNamespace.get(namespace);
   }
-  ownedBy(uid: string): CoveredPods {
+  ownedBy(uid: string): OwnedPods {
     return this.#byOwner.get(uid);
   }
   underBudget(uid: string): BudgetPods {
     return this.#byBudget.get(uid) ?? NO_BUDGET_PODS;
   }
-  /** Those of `repelling` that may keep a pod of the namespace away. */
-  repellingIn(namespace: string): PodInfo[] {
-    return [...this.#byReach.get(namespace).values(), ...this.#byReach.get(EVERYWHERE).values()];
+  /** The pods of the namespace that the selector matches, in no particular order. */
+  selectedIn(namespace: string, selector: Selector): PodInfo[] {
+    const found: PodInfo[] = [];
+    for (const { pod } of this.#candidatesFor(namespace, selector)) if (selects(selector, pod.labels)) found.push(pod);
+    return found;
+  }
+  /** The terms of anti-affinity that match the pod, each with those of `repelling` that have it. */
+  aversionsTo(pod: PodInfo): Aversion[] {
+    return this.#antiAffinities.against(pod);
   }
   budgetIdsOf(podUid: string): readonly string[] {
     return (this.#slots.get(podUid)?.cover ?? NO_COVER).ids;
@@ -159,14 +170,15 @@ export class PodIndex {
     const slot = known ?? this.#addSlot(pod);
     const oldOwner = slot.owner;
     const reweighs = !old || !weighsTheSame(old, pod);
+    const relabels = !old || !sameData(old.labels, pod.labels);
+    const byLabel = relabels ? this.#byLabel.get(pod.namespace) : undefined;
+    if (old) byLabel?.delete(slot);
     if (old) this.#unlist(slot);
     if (old && reweighs) this.#weigh(slot, -1);
-    for (const group of slot.cover.groups) {
-      group.tally(pod, 1);
-      group.tally(slot.pod, -1);
-    }
+    for (const group of slot.cover.groups) group.recount(slot.pod, pod);
     slot.pod = pod;
-    if (!old || !sameData(old.labels, pod.labels)) this.#setCover(slot, this.#coverFor(pod));
+    byLabel?.add(slot);
+    if (relabels) this.#setCover(slot, this.#coverFor(pod));
     slot.owner = this.#byOwner.move(slot, slot.owner, pod.owner?.uid);
     slot.node = this.#byNode.move(slot, slot.node, pod.node);
     if (reweighs) this.#weigh(slot, 1);
@@ -185,6 +197,8 @@ export class PodIndex {
     this.#byNode.leave(slot.node, slot);
     this.#byOwner.leave(slot.owner, slot);
     this.#byNamespace.leave(slot.namespace, slot);
+    this.#byLabel.get(slot.namespace.key)?.delete(slot);
+    if (slot.namespace.size === 0) this.#byLabel.delete(slot.namespace.key);
     this.#slots.delete(uid);
     this.#review(slot.owner);
   }
@@ -210,7 +224,7 @@ export class PodIndex {
     }
     this.#budgets.delete(uid);
     this.#byBudget.delete(uid);
-    this.#budgetsByNamespace.get(group.budget.namespace)?.delete(group);
+    this.#budgetsBySelector.delete(group.budget.namespace, group);
     this.budgetJournal.note(uid);
   }
 
@@ -224,16 +238,23 @@ export class PodIndex {
 
   #addBudget(budget: Budget): BudgetGroup {
     this.dropBudget(budget.uid);
-    const group = new BudgetGroup(budget);
-    const neighbours = this.#budgetsByNamespace.get(budget.namespace) ?? new Set();
-    this.#budgetsByNamespace.set(budget.namespace, neighbours.add(group));
+    const group = new BudgetGroup(budget, ++this.#stamp);
+    this.#budgetsBySelector.add(budget.namespace, group, budget.selector);
     this.#byBudget.set(budget.uid, group);
     const alone = coverOf([group]);
-    for (const slot of this.#byNamespace.get(budget.namespace).slots) {
+    for (const slot of budget.selector ? this.#candidatesFor(budget.namespace, budget.selector) : []) {
       if (!covers(budget, slot.pod)) continue;
       this.#setCover(slot, slot.cover === NO_COVER ? alone : coverOf([...slot.cover.groups, group]));
     }
     return group;
+  }
+
+  #candidatesFor(namespace: string, selector: Selector): ReadonlySet<Slot> {
+    const { slots } = this.#byNamespace.get(namespace);
+    if (slots.size === 0) return slots;
+    const byLabel = this.#byLabel.get(namespace) ?? new PodsByLabel(slots);
+    this.#byLabel.set(namespace, byLabel);
+    return byLabel.candidatesFor(selector);
   }
 
   /** A sibling with the very same labels knows the answer already. */
@@ -242,8 +263,8 @@ export class PodIndex {
     const twin = sibling?.pod;
     if (sibling && twin?.labels === pod.labels && twin.namespace === pod.namespace && twin !== pod)
       return sibling.cover;
-    const neighbours = [...(this.#budgetsByNamespace.get(pod.namespace) ?? [])];
-    return coverOf(neighbours.filter(({ budget }) => covers(budget, pod)));
+    const candidates = this.#budgetsBySelector.candidatesFor(pod.namespace, pod.labels);
+    return coverOf(candidates.filter(({ budget }) => covers(budget, pod)).sort((a, b) => a.serial - b.serial));
   }
 
   #setCover(slot: Slot, cover: Cover): void {
@@ -275,12 +296,13 @@ export class PodIndex {
     if (isFinished(pod)) return;
     if (pod.placement.antiAffinity) {
       this.#repelling.set(pod.uid, pod);
-      for (const namespace of reachOf(pod)) this.#byReach.open(namespace).add(slot);
+      this.#antiAffinities.add(pod);
     }
     if (pod.terminating) {
       if (slot.owner && !isDaemon(pod)) slot.owner.stopping = [...slot.owner.stopping, pod];
       return;
     }
+    if (slot.owner) countActive(slot.owner, pod, 1);
     if (pod.node === undefined) this.#pending.set(pod.uid, pod);
     if (pod.owner && !pod.ready) this.#unready.set(pod.uid, pod);
     if (pod.critical && !pod.ready) this.#unreadyCritical.set(pod.uid, pod);
@@ -290,9 +312,10 @@ export class PodIndex {
     const { pod } = slot;
     if (pod.placement.antiAffinity) {
       this.#repelling.delete(pod.uid);
-      for (const namespace of reachOf(pod)) this.#byReach.leave(this.#byReach.get(namespace), slot);
+      this.#antiAffinities.delete(pod);
     }
     if (pod.terminating && slot.owner) slot.owner.stopping = slot.owner.stopping.filter((other) => other !== pod);
+    if (slot.owner && !pod.terminating && !isFinished(pod)) countActive(slot.owner, pod, -1);
     if (pod.node === undefined) this.#pending.delete(pod.uid);
     if (pod.critical) this.#unreadyCritical.delete(pod.uid);
     if (!pod.ready) this.#unready.delete(pod.uid);

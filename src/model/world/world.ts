@@ -1,7 +1,7 @@
 import { refOf } from "../names.ts";
 import type { ApiState, Change, Put } from "./change.ts";
 import { type Group, isHealthyProbe, type Machine, type Probe, type ProbeHistory, type Spare } from "./machines.ts";
-import type { Autoscaler, NodeInfo, PodInfo, Volume, Workload } from "./objects.ts";
+import type { Autoscaler, NodeInfo, Owner, PodInfo, Volume, Workload } from "./objects.ts";
 import { PodIndex } from "./podIndex.ts";
 
 /** Two healthy answers further apart than this say nothing about the time between them. */
@@ -14,6 +14,8 @@ export class World {
   readonly #nodes = new Map<string, NodeInfo>();
   readonly #workloads = new Map<string, Workload>();
   readonly #workloadsByOwner = new Map<string, Map<string, Workload>>();
+  /** The answers of `workloadRefOf` by the UID of a known controller, since a workload last changed. */
+  readonly #refs = new Map<string, { readonly owner: Owner; readonly namespace: string; readonly ref: string }>();
   readonly #autoscalers = new Map<string, Autoscaler>();
   readonly #volumes = new Map<string, Volume>();
   readonly #volumesByClaim = new Map<string, Volume>();
@@ -24,6 +26,8 @@ export class World {
   #api: ApiState = { state: "up" };
   #fleetStamp = 0;
   #volumeStamp = 0;
+  #workloadStamp = 0;
+  #stamp = 0;
 
   get nodes(): ReadonlyMap<string, NodeInfo> {
     return this.#nodes;
@@ -62,6 +66,15 @@ export class World {
     return this.#volumeStamp;
   }
 
+  /** Differs whenever a workload has changed. For memos. */
+  get workloadStamp(): number {
+    return this.#workloadStamp;
+  }
+  /** Differs whenever anything but a probe has changed. For memos. */
+  get stamp(): number {
+    return this.#stamp;
+  }
+
   /** Kubernetes names the claim of a generic ephemeral volume after the pod and the volume. */
   ephemeralVolumesOf({ namespace, name, ephemerals = [] }: PodInfo): Volume[] {
     return ephemerals.flatMap((volume) => this.#volumesByClaim.get(`${namespace}/${name}-${volume}`) ?? []);
@@ -84,11 +97,18 @@ export class World {
 
   /** `Kind/namespace/name` of what the pod belongs to, or of the pod itself. */
   workloadRefOf(pod: PodInfo): string {
-    const top = this.workloadOf(pod) ?? pod.owner;
-    return top ? refOf(top.kind, { namespace: pod.namespace, name: top.name }) : refOf("Pod", pod);
+    const { owner, namespace } = pod;
+    if (!owner) return refOf("Pod", pod);
+    const known = this.#refs.get(owner.uid);
+    if (known?.owner === owner && known.namespace === namespace) return known.ref;
+    const { kind, name } = this.workloadOf(pod) ?? owner;
+    const ref = refOf(kind, { namespace, name });
+    if (this.#workloads.has(owner.uid)) this.#refs.set(owner.uid, { owner, namespace, ref });
+    return ref;
   }
 
   apply(change: Change): void {
+    this.#stamp++;
     if (FLEET_KINDS.has(change.kind)) this.#fleetStamp++;
     if ("put" in change) this.#put(change);
     else if ("drop" in change) this.#drop(change.kind, change.drop);
@@ -150,6 +170,8 @@ export class World {
     }
     if (workload) this.#workloads.set(uid, workload);
     else this.#workloads.delete(uid);
+    this.#workloadStamp++;
+    if (this.#refs.size > 0) this.#refs.clear();
     this.pods.noteScale(uid);
   }
 

@@ -1,5 +1,5 @@
 // The disruption controller.
-import type { Budget, PodInfo, Workload } from "../../model/world/objects.ts";
+import type { Budget, PodInfo } from "../../model/world/objects.ts";
 import type { BudgetPods } from "../../model/world/podIndex.ts";
 import type { World } from "../../model/world/world.ts";
 import type { Truth } from "../truth.ts";
@@ -12,24 +12,39 @@ const UNSCALABLE_KINDS = ["Job", "DaemonSet"];
 const amountOf = (limit: number | string, total: number): number =>
   typeof limit === "number" ? limit : Math.ceil((Number.parseInt(limit, 10) * total) / 100);
 
-/** The replicas of the pods' controllers, each counted once; undefined when one of them has no known scale. */
-function scaleOf(pods: readonly PodInfo[], world: World): number | undefined {
-  const counted: Workload[] = [];
+/** What the controllers of a budget's pods tell of its size. */
+interface Scale {
+  /** Their replicas, each counted once; undefined when one of them has no known scale. */
+  readonly replicas: number | undefined;
+  readonly hasUnscalable: boolean;
+  readonly hasCustom: boolean;
+  readonly workloadStamp: number;
+}
+
+/** By the budget's samples. One budget may cover thousands of controllers, and is refreshed at every eviction. */
+const scales = new WeakMap<readonly PodInfo[], Scale>();
+
+function replicasOf(samples: readonly PodInfo[], world: World): number | undefined {
   let total = 0;
-  for (const pod of pods) {
-    if (!pod.owner) continue;
-    const workload = world.workloadOf(pod);
+  for (const workload of new Set(samples.map((pod) => world.workloadOf(pod)))) {
     if (workload?.replicas === undefined) return undefined;
-    if (!counted.includes(workload)) total += workload.replicas;
-    counted.push(workload);
+    total += workload.replicas;
   }
   return total;
 }
 
-/** Whether the real controller fails to find a scale. A custom resource has one if the budget was ever worked out. */
-function lacksScale({ owner }: PodInfo, budget: Budget): boolean {
-  if (!owner || SCALABLE_KINDS.includes(owner.kind)) return false;
-  return UNSCALABLE_KINDS.includes(owner.kind) || !budget.observed;
+function scaleOf({ samples }: BudgetPods, world: World): Scale {
+  const known = scales.get(samples);
+  if (known?.workloadStamp === world.workloadStamp) return known;
+  const kinds = samples.map(({ owner }) => owner?.kind ?? "");
+  const scale = {
+    replicas: replicasOf(samples, world),
+    hasUnscalable: kinds.some((kind) => UNSCALABLE_KINDS.includes(kind)),
+    hasCustom: kinds.some((kind) => !SCALABLE_KINDS.includes(kind)),
+    workloadStamp: world.workloadStamp,
+  };
+  scales.set(samples, scale);
+  return scale;
 }
 
 /** Undefined when the controller gives up on the budget. */
@@ -38,9 +53,11 @@ function demandOf(budget: Budget, pods: BudgetPods, world: World): Demand | unde
   if (typeof minAvailable === "number") return { expectedPods: pods.size, desiredHealthy: minAvailable };
   const limit = minAvailable ?? maxUnavailable;
   if (limit === undefined) return { expectedPods: 0, desiredHealthy: 0 };
-  if (pods.samples.some((pod) => lacksScale(pod, budget))) return undefined;
+  const { replicas, hasUnscalable, hasCustom } = scaleOf(pods, world);
+  // A custom resource has a scale if the budget was ever worked out.
+  if (hasUnscalable || (hasCustom && !budget.observed)) return undefined;
   // Where the scale cannot be worked out, the real controller's last word stands.
-  const scale = pods.size > 0 ? scaleOf(pods.samples, world) : undefined;
+  const scale = pods.size > 0 ? replicas : undefined;
   if (scale === undefined && budget.observed) return budget;
   const expectedPods = scale ?? pods.size;
   const amount = amountOf(limit, expectedPods);

@@ -1,10 +1,10 @@
 // Workload controllers. Each makes one pod for each that it loses, so a dump taken mid-rollout keeps its shape.
 
+import { changedPod } from "../../model/objects/changedPod.ts";
 import type { NodeTerm, PodInfo } from "../../model/world/objects.ts";
 import { isDaemon, isFinished, ordinalOf } from "../../model/world/podIndex.ts";
 import type { Vacancy } from "../state.ts";
 import type { Truth } from "../truth.ts";
-import { changedPod } from "./changedPod.ts";
 import { startSecondsOf } from "./podStart.ts";
 import { bind, schedule } from "./scheduler.ts";
 
@@ -60,7 +60,7 @@ export function noteLeaving(truth: Truth, pod: PodInfo, eviction: number | undef
   const vacancy = { pod, eviction, sickness: state.sick.get(pod.uid) };
   if (EAGER_KINDS.includes(pod.owner.kind)) {
     const wanted = world.workloads.get(pod.owner.uid)?.replicas;
-    if (wanted === undefined || activePodsOf(truth, pod.owner.uid).length < wanted) fill(truth, vacancy);
+    if (wanted === undefined || world.pods.ownedBy(pod.owner.uid).active < wanted) fill(truth, vacancy);
   } else {
     state.vacancies.set(pod.owner.uid, [...(state.vacancies.get(pod.owner.uid) ?? []), vacancy]);
   }

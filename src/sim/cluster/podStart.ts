@@ -1,7 +1,7 @@
+import { changedPod } from "../../model/objects/changedPod.ts";
 import type { PlanEviction } from "../../model/report.ts";
 import type { PodInfo } from "../../model/world/objects.ts";
 import type { Truth } from "../truth.ts";
-import { changedPod } from "./changedPod.ts";
 import { attachVolumes } from "./volumes.ts";
 
 /** For a pod whose start-up time neither it nor a sibling tells. */

@@ -1,8 +1,8 @@
+import { changedPod } from "../../model/objects/changedPod.ts";
 import { likelyStopSeconds } from "../../model/stopTimes.ts";
 import type { PodInfo } from "../../model/world/objects.ts";
 import { isFinished } from "../../model/world/podIndex.ts";
 import type { Truth } from "../truth.ts";
-import { changedPod } from "./changedPod.ts";
 import { fillVacancies, noteLeaving } from "./controllers.ts";
 import { releaseVolumes } from "./volumes.ts";
 

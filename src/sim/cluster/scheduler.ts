@@ -2,10 +2,10 @@ import { filtersFor } from "../../core/fit/filters.ts";
 import { barringTaint, placer, type Rule, taintsOf, tolerates, wantsNode } from "../../core/fit/index.ts";
 import { mayPreempt } from "../../core/fit/preemption.ts";
 import { type Nominees, roomRule } from "../../core/fit/room.ts";
+import { changedPod } from "../../model/objects/changedPod.ts";
 import type { NodeInfo, PodInfo } from "../../model/world/objects.ts";
 import { priorityOf } from "../../model/world/podIndex.ts";
 import type { Truth } from "../truth.ts";
-import { changedPod } from "./changedPod.ts";
 import { noteReplacement, startPod } from "./podStart.ts";
 import { isEmptier, type Ranked, Ranking } from "./ranking.ts";
 import { bestScored } from "./scoring.ts";
@@ -36,25 +36,31 @@ function isBetter(a: Candidate, b: Candidate | undefined): boolean {
   return a.siblings === b.siblings ? isEmptier(a.ranked, b.ranked) : a.siblings < b.siblings;
 }
 
-function siblingsByNode(truth: Truth, pod: PodInfo): Map<string | undefined, number> {
-  const counts = new Map<string | undefined, number>();
-  for (const { node, terminating } of pod.owner ? truth.world.pods.ownedBy(pod.owner.uid).values() : []) {
-    if (!terminating) counts.set(node, (counts.get(node) ?? 0) + 1);
-  }
-  return counts;
+/** How many pods of the pod's controller a node has. The first node that fits usually has none, and ends the search. */
+function siblingsOn({ world }: Truth, { owner }: PodInfo): (node: string) => number {
+  if (!owner) return () => 0;
+  const owned = world.pods.ownedBy(owner.uid);
+  return (node) => {
+    const present = world.pods.onNode(node);
+    let count = 0;
+    for (const slot of (owned.size < present.size ? owned : present).slots) {
+      if (slot.pod.node === node && slot.pod.owner?.uid === owner.uid && !slot.pod.terminating) count++;
+    }
+    return count;
+  };
 }
 
 function bestOfKind(
   kind: SortedList<Ranked>,
   dislikes: number,
   objection: Rule,
-  siblings: ReadonlyMap<string | undefined, number>,
+  siblings: (node: string) => number,
 ): Candidate | undefined {
   let best: Candidate | undefined;
   let seen = 0;
   kind.some((ranked) => {
     if (objection(ranked.node) !== undefined) return false;
-    const candidate = { ranked, dislikes, siblings: siblings.get(ranked.name) ?? 0 };
+    const candidate = { ranked, dislikes, siblings: siblings(ranked.name) };
     if (isBetter(candidate, best)) best = candidate;
     return candidate.siblings === 0 || ++seen === ENOUGH_CANDIDATES;
   });
@@ -88,7 +94,7 @@ export function chooseNode(truth: Truth, pod: PodInfo): NodeInfo | undefined {
       nodes.filter((node) => objection(node) === undefined),
     );
   }
-  const siblings = siblingsByNode(truth, pod);
+  const siblings = siblingsOn(truth, pod);
   const byKind = ranking.choosesByKind(pod);
   let best: Candidate | undefined;
   for (const kind of ranking.kinds) {

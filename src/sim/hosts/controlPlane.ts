@@ -1,4 +1,5 @@
 import { RETRYABLE, RefitError } from "../../model/errors.ts";
+import { changedPod } from "../../model/objects/changedPod.ts";
 import type { Version } from "../../model/version.ts";
 import type { ApiState } from "../../model/world/change.ts";
 import { COMPONENTS } from "../../model/world/objects.ts";
@@ -40,7 +41,7 @@ function syncMirrorPods(truth: Truth, node: string, { version, reversibleFrom }:
       name === "etcd" || !ready ? pod.component : { name, tag: version, ...(reversibleFrom && { reversibleFrom }) };
     const isSame =
       old?.component?.tag === component?.tag && old?.component?.reversibleFrom === component?.reversibleFrom;
-    if (old?.ready !== ready || !isSame) truth.putPod({ ...pod, ready, component });
+    if (old?.ready !== ready || !isSame) truth.putPod(changedPod(pod, { ready, component }));
   }
 }
 

@@ -64,7 +64,10 @@ export function probeOf(truth: Truth, node: string): Probe {
   const health = (part: Component): PartHealth => verdict(isHealthy(truth.state, node, part));
   const answers = runs(truth.state, node, "kube-apiserver");
   return {
-    apiServer: { ...health("kube-apiserver"), version: answers ? truth.state.planes.get(node)?.version : undefined },
+    apiServer: Object.assign(
+      { version: answers ? truth.state.planes.get(node)?.version : undefined },
+      health("kube-apiserver"),
+    ),
     controllerManager: health("kube-controller-manager"),
     scheduler: health("kube-scheduler"),
     etcd: health("etcd"),

@@ -1,6 +1,8 @@
 // What a host's state means for its Node and the pods on it.
 import { isStateTaint } from "../../core/fit/index.ts";
 import { editNode, type NodeEdit } from "../../model/marks.ts";
+import { changed } from "../../model/objects/changed.ts";
+import { changedPod } from "../../model/objects/changedPod.ts";
 import { keyOf } from "../../model/world/change.ts";
 import type { NodeInfo, PodInfo } from "../../model/world/objects.ts";
 import { isDaemon, isFinished } from "../../model/world/podIndex.ts";
@@ -18,7 +20,9 @@ const podsOn = (truth: Truth, node: string): PodInfo[] => [...truth.world.pods.o
 
 /** The fit rules derive these taints from the node's state, so a dump's copies go once that state changes. */
 const withoutStateTaints = (node: NodeInfo): NodeInfo =>
-  node.taints.some(isStateTaint) ? { ...node, taints: node.taints.filter((taint) => !isStateTaint(taint)) } : node;
+  node.taints.some(isStateTaint)
+    ? changed(node, { taints: node.taints.filter((taint) => !isStateTaint(taint)) })
+    : node;
 
 export function applyEdit(truth: Truth, name: string, edit: NodeEdit): void {
   const node = truth.world.nodes.get(name);
@@ -34,7 +38,7 @@ export function setReady(truth: Truth, name: string, ready: boolean, patch: Part
   const node = truth.world.nodes.get(name);
   if (!node) return;
   const readyChangedAt = node.ready === ready ? node.readyChangedAt : truth.now;
-  truth.putNode({ ...withoutStateTaints(node), ...patch, ready, readyChangedAt });
+  truth.putNode(changed(withoutStateTaints(node), { ...patch, ready, readyChangedAt }));
 }
 
 /** Containers outlive their kubelet. */
@@ -46,7 +50,8 @@ export function stopKubelet(truth: Truth, host: Host): void {
 
 export function stopEverything(truth: Truth, host: Host): void {
   stopKubelet(truth, host);
-  for (const pod of podsOn(truth, host.name)) if (pod.ready && !pod.component) truth.putPod({ ...pod, ready: false });
+  for (const pod of podsOn(truth, host.name))
+    if (pod.ready && !pod.component) truth.putPod(changedPod(pod, { ready: false }));
   stopPlane(truth, host.name);
 }
 

@@ -1,7 +1,7 @@
 import { type Action, type Answer, DONE, type PodRef } from "../../model/action.ts";
 import { TEST_POD_LABEL, TEST_POD_NAMESPACE } from "../../model/names.ts";
+import { changedPod } from "../../model/objects/changedPod.ts";
 import type { Cluster } from "../../ports/cluster.ts";
-import { changedPod } from "../cluster/changedPod.ts";
 import { displace, evict } from "../cluster/eviction.ts";
 import { startPod } from "../cluster/podStart.ts";
 import { scale } from "../cluster/scaling.ts";

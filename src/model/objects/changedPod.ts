@@ -1,4 +1,4 @@
-import type { PodInfo } from "../../model/world/objects.ts";
+import type { PodInfo } from "../world/objects.ts";
 
 /**
  * As `{ ...pod, ...changes }`. V8 gives the result of each spread a layout of its own, and all code that reads pods
