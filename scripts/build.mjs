@@ -9,7 +9,11 @@ const outdir = process.argv[2] ?? "dist";
 
 const program = () =>
   build({
-    entryPoints: { refit: "src/cli/main.ts", index: "src/index.ts" },
+    entryPoints: {
+      refit: "src/cli/main.ts",
+      index: "src/index.ts",
+      "chunks/podThread": "src/formats/dump/podThread.ts",
+    },
     outdir,
     bundle: true,
     // Each command loads its own chunks, so that `refit --help` stays quick.

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
+import { fleetItems } from "../../bench/fleet.ts";
 import { newcomer } from "./testing/refit.ts";
 
 const UPGRADE = ["-f", "examples/upgrade.yaml"];
@@ -61,4 +62,17 @@ test("a reader that closes the pipe causes no error", async () => {
   const { status, stderr } = await refit.ended;
   expect(stderr).not.toMatch(/EPIPE/);
   expect(status).toBe(0);
+});
+
+test("a dump that is large enough to be read on several threads gives the plan of a small one", async () => {
+  const user = newcomer();
+  const planWith = (notes) => {
+    const items = [...fleetItems({ workers: 3, profile: "loose", seed: 1 })];
+    const noted = items.map((item) => ({ ...item, metadata: { ...item.metadata, annotations: { notes } } }));
+    const dump = user.write("dump.json", JSON.stringify({ kind: "List", items: noted }));
+    return user.json("plan", "--dump", dump, "--to", "v1.34.3");
+  };
+  const small = await planWith("");
+  expect(small.evictions.length).toBeGreaterThan(80);
+  expect(await planWith("x".repeat(150_000))).toEqual(small);
 });

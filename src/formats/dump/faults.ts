@@ -19,7 +19,7 @@ const WORD = /^(\w[\w./-]*)?$/;
 
 function badNameIn(object: Fields): string | undefined {
   const { name, namespace, annotations } = fields(object.metadata);
-  const ofClusterApi = isResource(object);
+  const ofClusterApi = !isOfWorldKind(object);
   // Budgets and autoscalers may have almost any name, and are named in no command.
   const own = ofClusterApi || object.kind === "Node" || object.kind === "Pod" ? name : "";
   const keys = ofClusterApi ? Object.keys(fields(annotations)) : [];
@@ -39,7 +39,7 @@ function misspeltKindOf(object: Fields): string | undefined {
 
 /** A slip that no API server makes but an editor may, and that would otherwise change a plan without a word. */
 export function faultIn(object: Fields): string | undefined {
-  const misspelt = misspeltKindOf(object);
+  const misspelt = isOfWorldKind(object) ? undefined : misspeltKindOf(object);
   if (misspelt || !isRead(object)) return misspelt;
   const name = text(fields(object.metadata).name);
   if (name === "") return `this ${text(object.kind)} has no metadata.name`;

@@ -1,29 +1,18 @@
-import { messageOf } from "../../model/errors.ts";
 import { LIMITS, mebibytes } from "../limits.ts";
 import { inputError, type Place } from "../problems.ts";
 import { TOO_DEEP } from "../yaml/build.ts";
 import { Brackets, isOpening } from "./brackets.ts";
-import { DUMP_AGAIN, type Piece } from "./pieces.ts";
+import type { Cut, Parser } from "./parsing.ts";
+import { DUMP_AGAIN } from "./pieces.ts";
 
 const ITEMS_KEY = /[{,]\s*"items"\s*:\s*\[$/;
 /** What may come before a bracket outside any object. `\s` includes the byte-order mark. */
 const GAP = /^\s*(,\s*)?[[\]{]$/;
 
-/** The parser's own message may quote the text, which may hold a secret, so only the position is taken from it. */
-function parse(text: string, start: Place): unknown {
-  try {
-    return JSON.parse(text);
-  } catch (error) {
-    const position = Number(/ at position (\d+)/.exec(messageOf(error))?.[1] ?? 0);
-    const line = start.line + text.slice(0, position).split("\n").length - 1;
-    throw inputError({ ...start, line }, `the object that starts on line ${start.line} is not valid JSON`, DUMP_AGAIN);
-  }
-}
-
-/** Cuts a stream of JSON documents into pieces, holding only one item at a time. */
+/** Cuts a stream of JSON documents into pieces, without parsing them or holding more than one. */
 class JsonSplitter {
   readonly #file: string;
-  readonly #emit: (piece: Piece) => void;
+  readonly #emit: (cut: Cut) => void;
   readonly #brackets = new Brackets();
   /** The bytes since the last cut. */
   #held: Buffer[] = [];
@@ -35,44 +24,46 @@ class JsonSplitter {
   #itemDepth: number | undefined;
   #itemLine = 1;
 
-  constructor(file: string, emit: (piece: Piece) => void) {
+  constructor(file: string, emit: (cut: Cut) => void) {
     this.#file = file;
     this.#emit = emit;
   }
 
   push(chunk: Buffer): void {
-    for (let from = 0; from < chunk.length; ) {
+    for (let from = 0, held = 0; held < chunk.length; ) {
       const index = this.#brackets.next(chunk, from, this.#itemDepth ?? 2, LIMITS.nesting);
-      const to = index < 0 ? chunk.length : index + 1;
-      this.#hold(chunk.subarray(from, to));
-      from = to;
-      if (index >= 0) this.#cut(isOpening(chunk[index] ?? 0));
+      const opens = index >= 0 && isOpening(chunk[index] ?? 0);
+      from = index < 0 ? chunk.length : index + 1;
+      // An item's opening bracket stays with the item.
+      const to = opens && this.#brackets.depth === this.#itemDepth ? index : from;
+      this.#hold(chunk.subarray(held, to));
+      held = to;
+      if (index >= 0) this.#cut(opens, chunk[index] ?? 0);
     }
   }
 
   end(): void {
     if (this.#brackets.depth > 0) this.#refuse("the dump ends in the middle of its JSON, so it was cut off");
-    if (this.#release().trim() !== "") this.#refuse("there is text after the JSON");
+    if (this.#release().toString().trim() !== "") this.#refuse("there is text after the JSON");
   }
 
-  #cut(opens: boolean): void {
+  #cut(opens: boolean, bracket: number): void {
     if (this.#brackets.depth > LIMITS.nesting) this.#refuse(TOO_DEEP);
     const level = this.#brackets.depth + (opens ? 0 : 1);
-    const text = this.#release();
-    if (level === this.#itemDepth) this.#cutItem(opens, text);
-    else if (this.#itemDepth !== undefined) this.#closeItems(text);
-    else if (level <= 1 && (opens || level < 1)) this.#openDocument(text);
-    else this.#continueDocument(level, text);
+    const bytes = this.#release();
+    if (level === this.#itemDepth) this.#cutItem(opens, bytes, bracket);
+    else if (this.#itemDepth !== undefined) this.#closeItems(bytes.toString());
+    else if (level <= 1 && (opens || level < 1)) this.#openDocument(bytes.toString());
+    else this.#continueDocument(level, bytes.toString());
   }
 
-  #cutItem(opens: boolean, text: string): void {
+  #cutItem(opens: boolean, bytes: Buffer, bracket: number): void {
     if (opens) {
-      this.#expectGap(text, "{");
+      this.#expectGap(bytes.toString() + String.fromCharCode(bracket), "{");
       this.#itemLine = this.#brackets.line;
       return;
     }
-    const at = this.#at(this.#itemLine);
-    this.#emit({ part: "item", value: parse(`{${text}`, at), at });
+    this.#emit({ part: "item", bytes, at: this.#at(this.#itemLine) });
   }
 
   #openDocument(text: string): void {
@@ -98,9 +89,8 @@ class JsonSplitter {
     if (this.#brackets.depth === 0) this.#emitRest("rest", "");
   }
 
-  #emitRest(part: Piece["part"], closers: string): void {
-    const at = this.#at(this.#restLine);
-    this.#emit({ part, value: parse(this.#rest + closers, at), at });
+  #emitRest(part: Cut["part"], closers: string): void {
+    this.#emit({ part, bytes: Buffer.from(this.#rest + closers), at: this.#at(this.#restLine) });
     if (part === "rest") this.#rest = "";
   }
 
@@ -116,11 +106,11 @@ class JsonSplitter {
     this.#refuse(`one object is larger than ${mebibytes(LIMITS.objectBytes)}`);
   }
 
-  #release(): string {
+  #release(): Buffer {
     const [only] = this.#held;
     const bytes = only && this.#held.length === 1 ? only : Buffer.concat(this.#held);
     [this.#held, this.#heldBytes] = [[], 0];
-    return bytes.toString();
+    return bytes;
   }
 
   #at(line: number): Place {
@@ -132,12 +122,16 @@ class JsonSplitter {
   }
 }
 
-export async function splitJson(
-  file: string,
-  chunks: AsyncIterable<Buffer>,
-  emit: (piece: Piece) => void,
-): Promise<void> {
-  const splitter = new JsonSplitter(file, emit);
-  for await (const chunk of chunks) splitter.push(chunk);
-  splitter.end();
+export async function splitJson(file: string, chunks: AsyncIterable<Buffer>, parser: Parser): Promise<void> {
+  const splitter = new JsonSplitter(file, (cut) => parser.add(cut));
+  try {
+    for await (const chunk of chunks) {
+      splitter.push(chunk);
+      await parser.keepUp();
+    }
+    splitter.end();
+  } finally {
+    // A fault in what came before is the one to report.
+    await parser.flush().finally(() => parser.close());
+  }
 }

@@ -1,4 +1,3 @@
-import { type Fields, fields, text } from "../../model/objects/fields.ts";
 import { listOf } from "../../model/reason.ts";
 import { visible } from "../problems.ts";
 
@@ -17,8 +16,7 @@ export class NamespaceCoverage {
   #hasOtherPods = false;
 
   /** `kubectl get` prints a plain `List`, never a typed one. */
-  seeObject({ kind, metadata }: Fields, inTypedList: boolean): void {
-    const namespace = text(fields(metadata).namespace);
+  seeObject(kind: string, namespace: string, inTypedList: boolean): void {
     if (inTypedList && namespace !== "") this.#inhabited.add(namespace);
     if (!inTypedList && kind === "Pod") this.#hasOtherPods = true;
   }

@@ -1,4 +1,5 @@
 import { type Fields, fields, isFields, text } from "../../model/objects/fields.ts";
+import type { PodInfo } from "../../model/world/objects.ts";
 import { inputError, type Place } from "../problems.ts";
 
 /**
@@ -11,6 +12,12 @@ export interface Piece {
   readonly at: Place;
 }
 
+/** An item that another thread has read already. */
+export interface ReadPod {
+  readonly pod: PodInfo;
+  readonly resourceVersion: string;
+}
+
 export const DUMP_AGAIN =
   "Make the dump again, with `refit dump` or `kubectl get … -o json`, and keep stderr out of it.";
 
@@ -19,6 +26,7 @@ const itemKindOf = (list: unknown): string => text(fields(list).kind).replace(/L
 
 export interface Listener {
   object(object: Fields, at: Place, inTypedList: boolean): void;
+  pod(read: ReadPod, inTypedList: boolean): void;
   /** Such as a PodList, at its end, even if it is empty. */
   typedList(itemKind: string): void;
 }
@@ -34,7 +42,12 @@ export class Assembler {
     this.#listener = listener;
   }
 
-  add(piece: Piece): void {
+  add(piece: Piece | ReadPod): void {
+    if ("pod" in piece) this.#listener.pod(piece, itemKindOf(this.#head) !== "");
+    else this.#addPiece(piece);
+  }
+
+  #addPiece(piece: Piece): void {
     const { part, value, at } = piece;
     if (part === "head") this.#head = value;
     else if (part === "rest") this.#finish(piece);

@@ -14,7 +14,8 @@ import { objectFilesIn } from "./folder.ts";
 import { splitJson } from "./json.ts";
 import { LogFilter } from "./logs.ts";
 import { NamespaceCoverage } from "./namespaces.ts";
-import { Assembler, DUMP_AGAIN, type Piece } from "./pieces.ts";
+import { Parser } from "./parsing.ts";
+import { Assembler, DUMP_AGAIN, type ReadPod } from "./pieces.ts";
 import { isRecordHolder, recordIn } from "./record.ts";
 import { splitYaml } from "./yaml.ts";
 
@@ -48,12 +49,15 @@ async function* keepingHead(chunks: AsyncIterable<Buffer>, head: Buffer[]): Asyn
 }
 
 /** The first character that is not blank tells JSON from YAML. */
-async function split(file: string, chunks: AsyncGenerator<Buffer>, emit: (piece: Piece) => void): Promise<void> {
+async function split(file: string, chunks: AsyncGenerator<Buffer>, assembler: Assembler): Promise<void> {
+  const emit = assembler.add.bind(assembler);
   const seen: Buffer[] = [];
   for (let next = await chunks.next(); !next.done; next = await chunks.next()) {
     seen.push(next.value);
     const start = next.value.toString().trimStart();
-    if (start !== "") return (/^[[{]/.test(start) ? splitJson : splitYaml)(file, resumed(seen, chunks), emit);
+    if (start === "") continue;
+    const all = resumed(seen, chunks);
+    return /^[[{]/.test(start) ? splitJson(file, all, new Parser(emit)) : splitYaml(file, all, emit);
   }
 }
 
@@ -79,11 +83,14 @@ export function noNodes(file: string, kinds: ReadonlySet<string>): RefitError {
 
 type OnObject = (object: unknown) => void;
 
+const identityFrom = (group: string, kind: string, namespace: string, name: string): string =>
+  [group, kind, namespace, name].join("/");
+
 /** The same for an object that was printed through two versions of its API. */
 function identityOf({ apiVersion, kind, metadata }: Fields): string | undefined {
   const { namespace, name } = fields(metadata);
   const group = text(apiVersion).replace(/\/?[^/]*$/, "");
-  return text(name) === "" ? undefined : [group, text(kind), text(namespace), text(name)].join("/");
+  return text(name) === "" ? undefined : identityFrom(group, text(kind), text(namespace), text(name));
 }
 
 /** Gathers the objects of any number of files into one dump. */
@@ -138,8 +145,13 @@ class DumpReader {
     const assembler = new Assembler({
       object: (object, at, inTypedList) => {
         isTelling ||= isOfWorldKind(object) || isResource(object);
-        coverage.seeObject(object, inTypedList);
+        coverage.seeObject(text(object.kind), text(fields(object.metadata).namespace), inTypedList);
         this.#take(object, at);
+      },
+      pod: (read, inTypedList) => {
+        isTelling = true;
+        coverage.seeObject("Pod", read.pod.namespace, inTypedList);
+        this.#takePod(read);
       },
       typedList: (kind) => {
         this.#kinds.add(kind);
@@ -148,27 +160,40 @@ class DumpReader {
     });
     const logs = new LogFilter();
     const chunks = logs.filter(file, asUtf8(file, bytes));
-    await split(file, chunks, (piece) => assembler.add(piece)).finally(() => chunks.return(undefined));
+    await split(file, chunks, assembler).finally(() => chunks.return(undefined));
     if (logs.hasMetLogs) coverage.seeLogs();
     return isTelling;
   }
 
   /** Of an object that is given twice the newer counts, and else the later. */
+  #noteVersion(identity: string | undefined, resourceVersion: unknown): "first" | "newer" | "older" {
+    if (identity === undefined) return "first";
+    const [earlier, version] = [this.#versions.get(identity), Number(resourceVersion || Number.NaN)];
+    if (earlier !== undefined && version < earlier) return "older";
+    this.#versions.set(identity, version);
+    return earlier === undefined ? "first" : "newer";
+  }
+
+  #takePod({ pod, resourceVersion }: ReadPod): void {
+    this.#kinds.add("Pod");
+    const standing = this.#noteVersion(identityFrom("", "Pod", pod.namespace, pod.name), resourceVersion);
+    if (standing !== "older") this.#world.apply({ kind: "pod", put: pod });
+  }
+
   #take(object: Fields, at: Place): void {
     const { name, uid, resourceVersion } = fields(object.metadata);
     const fault = faultIn(object);
     if (fault) throw inputError(at, fault, DUMP_AGAIN);
     this.#kinds.add(text(object.kind));
     if (object.kind === "Namespace" && name === "kube-system") this.#identify(optionalText(uid), at);
-    const [identity, version] = [identityOf(object), Number(resourceVersion || Number.NaN)];
-    const earlier = identity === undefined ? undefined : this.#versions.get(identity);
-    if (earlier !== undefined && version < earlier) return;
-    if (identity !== undefined) this.#versions.set(identity, version);
+    const identity = identityOf(object);
+    const standing = this.#noteVersion(identity, resourceVersion);
+    if (standing === "older") return;
     const put = slim(object);
     if (put) this.#world.apply(put);
     else if (isRecordHolder(object)) this.#record = recordAt(object, at);
     else for (const resource of [slimResource(object) ?? []].flat()) this.#resources.set(identity, resource);
-    if (earlier === undefined) this.#onObject?.(object);
+    if (standing === "first") this.#onObject?.(object);
   }
 
   #identify(id: string | undefined, at: Place): void {
@@ -189,7 +214,7 @@ export async function readDumpFrom(file: string, bytes: AsyncIterable<Buffer>, o
 
 /**
  * Reads `refit dump`, `kubectl get … -o json|yaml` or `kubectl cluster-info dump` from files, folders or `-`.
- * `onObject` sees each object once, with its kind.
+ * `onObject` sees each object once, with its kind. Of the pods, it is sure to see only those of kube-system.
  */
 export async function readDump(paths: string | readonly string[], onObject?: OnObject): Promise<Dump> {
   const distinct = [...new Set([paths].flat())];
