@@ -47,6 +47,11 @@ import type { View } from "./view.ts";
 
 export interface Situation extends View {
   readonly attempts: ReadonlyMap<string, Attempt>;
+  /**
+   * The UIDs of the pods that `attempts` has asked to leave, less any that are terminating or gone. It only spares a
+   * search: any more keys may be among them, and by default they are all those of `attempts`.
+   */
+  readonly askedPods?: ReadonlySet<string>;
   /** The process has been asked to stop at a safe point. */
   readonly windingDown: boolean;
 }
@@ -201,8 +206,7 @@ function isBlocked(pass: Pass): boolean {
 
 /** A run that has done all that the groups' templates allow has ended well: updating the next ones is a person's step. */
 function dueEnd(pass: Pass): "blocked" | "stopped" {
-  const causes = pass.holds.filter(({ waitPolicy }) => waitPolicy !== "note");
-  const awaitsTemplates = causes.every(({ reason }) => reason().code === "TemplateNotUpdated");
+  const awaitsTemplates = pass.holds.every(({ reason }) => reason().code === "TemplateNotUpdated");
   return awaitsTemplates && pass.run.nodesChanged > 0 ? "stopped" : "blocked";
 }
 
@@ -223,12 +227,12 @@ function drive(pass: Pass, evictor: Evictor): Result {
   return undefined;
 }
 
-function work(pass: Pass, windingDown: boolean): Result {
+function work(pass: Pass, { windingDown, askedPods }: Situation): Result {
   const { generation, observedGeneration } = pass.record;
   if (generation !== observedGeneration) pass.updateRecord({ observedGeneration: generation });
   if (pass.run.control === "abort") abandonFailed(pass);
   else supersedeHalt(pass);
-  const evictor = new Evictor(pass);
+  const evictor = new Evictor(pass, askedPods);
   reconcileMoved(pass, evictor);
   reconcileCanary(pass);
   const hasRegressed = pass.run.control !== "abort" && !pass.apply(mayGoOn(pass));
@@ -277,12 +281,8 @@ export function decide(situation: Situation): Decision {
   const result =
     world.api.state === "down" && record.run.purpose !== "delete"
       ? waitForApi(pass, world.api.error, windingDown)
-      : work(pass, windingDown);
-  const { holds } = pass;
-  const causesFirst = [
-    ...holds.filter((hold) => hold.waitPolicy !== "note"),
-    ...holds.filter((hold) => hold.waitPolicy === "note"),
-  ];
+      : work(pass, situation);
+  const { holds, notes } = pass;
   return {
     record: closes(result) ? closeRun(pass.record, result, now) : pass.record,
     intents: result ? [] : [...pass.intents.values()],
@@ -290,7 +290,7 @@ export function decide(situation: Situation): Decision {
     wakeAt: pass.wakeAt,
     result,
     reasons() {
-      const reasons = unique(causesFirst.map((hold) => hold.reason()));
+      const reasons = unique([...holds.map((hold) => hold.reason()), ...notes.flatMap((note) => note())]);
       // What has outlasted the run's patience was no passing matter.
       return result === "blocked" ? reasons : asTold(pass, reasons);
     },

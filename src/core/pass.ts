@@ -1,4 +1,5 @@
 import type { Attempt, Intent } from "../model/action.ts";
+import { changed } from "../model/objects/changed.ts";
 import type { Reason } from "../model/reason.ts";
 import type { ClusterRecord, Run, Step, Task } from "../model/record.ts";
 import type { RunEvent } from "../model/report.ts";
@@ -17,7 +18,10 @@ export class Pass implements RunView {
   readonly attempts: ReadonlyMap<string, Attempt>;
   readonly intents = new Map<string, Intent>();
   readonly events: RunEvent[] = [];
+  /** All but the notes. */
   readonly holds: Hold[] = [];
+  /** Reasons that only explain. */
+  readonly notes: (() => Reason | readonly Reason[])[] = [];
   /** Reasons drawn from attempts and probes, which another process could not work out. */
   readonly recordedReasons: Reason[] = [];
   wakeAt: number | undefined;
@@ -42,9 +46,9 @@ export class Pass implements RunView {
 
   /** The same object as came in, unless something was changed. */
   get record(): ClusterRecord {
-    if (this.#tasksChanged) this.#run = { ...this.#run, tasks: [...this.#tasks.values()] };
+    if (this.#tasksChanged) this.#run = changed(this.#run, { tasks: [...this.#tasks.values()] });
     this.#tasksChanged = false;
-    if (this.#record.run !== this.#run) this.#record = { ...this.#record, run: this.#run };
+    if (this.#record.run !== this.#run) this.#record = changed(this.#record, { run: this.#run });
     return this.#record;
   }
   get run(): Omit<Run, "tasks"> {
@@ -61,10 +65,10 @@ export class Pass implements RunView {
     return found;
   }
   updateRecord(changes: Partial<Omit<ClusterRecord, "run">>): void {
-    this.#record = { ...this.#record, ...changes };
+    this.#record = changed(this.#record, changes);
   }
   updateRun(changes: Partial<Omit<Run, "tasks">>): void {
-    this.#run = { ...this.#run, ...changes };
+    this.#run = changed(this.#run, changes);
   }
   updateStep(changes: Partial<Step>): void {
     const { upgrade } = this.#record;
@@ -72,9 +76,9 @@ export class Pass implements RunView {
     const step = { ...upgrade.step, ...changes };
     this.updateRecord({ upgrade: { ...upgrade, moved: upgrade.moved || step.moved, step } });
   }
-  putTask(changed: Task): Task {
-    // V8 gives a spread with new fields a layout of its own, and every pass reads every task. Copies share a few.
-    const task = Object.assign({}, changed);
+  putTask(next: Task): Task {
+    // Every pass reads every task.
+    const task = changed(next, {});
     this.#tasks.set(task.node, task);
     this.#tasksChanged = true;
     return task;
@@ -85,7 +89,12 @@ export class Pass implements RunView {
   }
 
   hold(waitPolicy: WaitPolicy, reason: () => Reason): void {
-    this.holds.push({ waitPolicy, reason });
+    if (waitPolicy === "note") this.notes.push(reason);
+    else this.holds.push({ waitPolicy, reason });
+  }
+  /** For many notes at the cost of one. */
+  note(reasons: () => readonly Reason[]): void {
+    this.notes.push(reasons);
   }
   holdOnRecord(waitPolicy: WaitPolicy, reason: Reason): void {
     this.recordedReasons.push(reason);
@@ -95,7 +104,7 @@ export class Pass implements RunView {
   apply(verdict: Verdict): boolean {
     if (verdict === ALLOW || this.#applied.has(verdict)) return verdict.allowed;
     this.#applied.add(verdict);
-    this.holds.push(...verdict.holds);
+    for (const { waitPolicy, reason } of verdict.holds) this.hold(waitPolicy, reason);
     for (const { isRecorded, reason } of verdict.holds) if (isRecorded) this.recordedReasons.push(reason());
     for (const intent of verdict.intents) this.intents.set(intent.key, intent);
     this.wakeAt = earliest(this.wakeAt, verdict.wakeAt);

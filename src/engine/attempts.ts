@@ -1,6 +1,7 @@
 import { isWithdrawable, type Withdrawals } from "../core/index.ts";
 import type { Action, Answer, Attempt, Failed, Intent } from "../model/action.ts";
 import { defectOf, isRetryable, messageOf, RETRYABLE, RefitError } from "../model/errors.ts";
+import type { World } from "../model/world/world.ts";
 import type { Clock } from "../ports/ports.ts";
 
 /** Long enough for the slowest host to be prepared while the answers of the others are kept. */
@@ -33,6 +34,7 @@ export class Attempts {
   readonly #withdrawable = new Map<string, { readonly action: Action; readonly askedAt: number }>();
   /** The running actions that nothing but this process can keep from outliving its Lease. */
   readonly #unfenced = new Set<string>();
+  readonly #askedPods = new Set<string>();
   #writes = 0;
   #sweptAt = 0;
 
@@ -43,6 +45,12 @@ export class Attempts {
 
   get all(): ReadonlyMap<string, Attempt> {
     return this.#attempts;
+  }
+
+  /** The UIDs of the pods that this process has tried to evict or delete, and that are neither terminating nor gone. */
+  askedPodsIn({ pods }: World): ReadonlySet<string> {
+    for (const uid of this.#askedPods) if (pods.all.get(uid)?.terminating !== false) this.#askedPods.delete(uid);
+    return this.#askedPods;
   }
 
   /** Whether a write to the cluster is waiting, or on its way. */
@@ -90,9 +98,11 @@ export class Attempts {
     this.#attempts.set(key, { startedAt, endedAt: undefined, outcome: last?.outcome, misses });
     if (isWithdrawable(action)) this.#withdrawable.set(key, { action, askedAt: startedAt });
     if (action.kind === "upgradeAddon") this.#unfenced.add(key);
-    this.#writes += Number(isBriefWrite(action));
+    if (action.kind === "evict" || action.kind === "deletePod") this.#askedPods.add(action.pod.uid);
+    const writes = Number(isBriefWrite(action));
+    this.#writes += writes;
     const settle = (attempt: Attempt | undefined): void => {
-      this.#writes -= Number(isBriefWrite(action));
+      this.#writes -= writes;
       this.#waiting.delete(key);
       this.#unfenced.delete(key);
       this.#withdrawable.delete(key);

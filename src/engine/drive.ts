@@ -3,6 +3,7 @@ import { isRetryable, messageOf, RETRYABLE, RefitError } from "../model/errors.t
 import type { Reason } from "../model/reason.ts";
 import type { ClusterRecord } from "../model/record.ts";
 import type { Outcome, RunEvent } from "../model/report.ts";
+import type { Traits } from "../model/traits.ts";
 import type { World } from "../model/world/world.ts";
 import type { Clock, Ports } from "../ports/ports.ts";
 import type { HeldLease, Holder, Stored } from "../ports/store.ts";
@@ -55,6 +56,7 @@ class Driver {
   readonly #waker: Waker;
   readonly #world: World;
   readonly #attempts: Attempts;
+  readonly #traits: Traits;
 
   #stored: Stored | undefined;
   /** Tokens that the store has told of since the last look. */
@@ -81,6 +83,7 @@ class Driver {
     this.#waker = waker;
     this.#world = world;
     this.#attempts = attempts;
+    this.#traits = { ...ports.distribution.traits, ...ports.provider.traits };
   }
 
   /** Undefined when the clock has been set back, after which no time that this driver has noted can be trusted. */
@@ -133,8 +136,7 @@ class Driver {
   }
 
   #view(record: ClusterRecord): View {
-    const { distribution, provider, clock } = this.#ports;
-    return { world: this.#world, record, traits: { ...distribution.traits, ...provider.traits }, now: clock.now() };
+    return { world: this.#world, record, traits: this.#traits, now: this.#ports.clock.now() };
   }
 
   get #isWindingDown(): boolean {
@@ -142,7 +144,9 @@ class Driver {
   }
 
   #decide(record: ClusterRecord): Decision {
-    return decide({ ...this.#view(record), attempts: this.#attempts.all, windingDown: this.#isWindingDown });
+    const [attempts, askedPods] = [this.#attempts.all, this.#attempts.askedPodsIn(this.#world)];
+    const { world, traits, now } = this.#view(record);
+    return decide({ world, record, traits, now, attempts, askedPods, windingDown: this.#isWindingDown });
   }
 
   #act({ record, intents }: Decision): void {

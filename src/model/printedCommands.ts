@@ -116,6 +116,8 @@ export function withAccessInFixes<Data>(data: Data, access: ClusterAccess): Data
     if (typeof value !== "object" || value === null || Object.getPrototypeOf(value) !== Object.prototype) return value;
     if ("message" in value && "fix" in value && typeof value.fix === "string")
       return { ...value, fix: withAccessIn(value.fix, access) };
+    // A large plan has hundreds of thousands of flat rows, in which there is nothing to change.
+    if (Object.values(value).every((each) => typeof each !== "object" || each === null)) return value;
     const note = (each: unknown): unknown => (typeof each === "string" ? withAccessIn(each, access) : each);
     const field = (key: string, each: unknown): unknown =>
       key === "notes" && Array.isArray(each) ? each.map(note) : copy(each);

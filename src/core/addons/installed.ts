@@ -61,7 +61,8 @@ function unitsOf(world: World): Unit[] {
     const origin = world.workloadOf(pod)?.origin;
     const [app, version] = [labels[NAME_LABEL] ?? origin?.app, labels[VERSION_LABEL] ?? origin?.version];
     units.push({
-      ...origin,
+      release: origin?.release,
+      manager: origin?.manager,
       app,
       version,
       images,

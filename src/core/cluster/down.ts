@@ -23,9 +23,9 @@ export const isDown = (view: View, node: NodeInfo): boolean => !node.ready && vi
 const notReadyIn = (view: RunView, pool: Pool): NodeInfo[] =>
   fleetOf(view).notReady.filter(
     (node) =>
+      (view.tasks.get(node.name)?.kind ?? "remove") === "remove" &&
       poolNameOf(node, view.spec) === pool.name &&
-      !isInRepair(view, node) &&
-      (view.tasks.get(node.name)?.kind ?? "remove") === "remove",
+      !isInRepair(view, node),
   );
 
 const mostDownIn = ({ record }: View, pool: Pool): number =>

@@ -222,8 +222,9 @@ const fleets = new Memo<Fleet>();
 export function fleetOf(view: TimelessView): Fleet {
   const { world, record, traits } = view;
   const { spec, swaps, forgotten, reversible } = record;
-  const inputs = [world.fleetStamp, spec, traits.machines, swaps.length > 0, forgotten.length, reversible];
-  return fleets.get(world, "", [...inputs, onlyMaintains(record.run)], () => sortIntoPools(view));
+  const maintains = onlyMaintains(record.run);
+  const inputs = [world.fleetStamp, spec, traits.machines, swaps.length > 0, forgotten.length, reversible, maintains];
+  return fleets.get(world, "", inputs, () => sortIntoPools(view));
 }
 
 export const revisionOn = (node: NodeInfo): string => node.annotations[REVISION_ANNOTATION] ?? BARE_REVISION;

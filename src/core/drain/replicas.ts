@@ -4,6 +4,7 @@ import type { PodInfo } from "../../model/world/objects.ts";
 import { isDaemon, isFinished } from "../../model/world/podIndex.ts";
 import type { World } from "../../model/world/world.ts";
 import { placer } from "../fit/index.ts";
+import { Memo } from "../memo.ts";
 import type { Pass } from "../pass.ts";
 import type { View } from "../view.ts";
 import { ignoresCordon, isPinned } from "./pods.ts";
@@ -67,11 +68,16 @@ export class Replicas {
   }
 }
 
+const byController = new Memo<Map<string, Replicas>>();
+
 /** Undefined for a pod that is not a replica of anything. */
 export function replicasOf(world: World, pod: PodInfo): Replicas | undefined {
   const { owner } = pod;
   if (!owner || isDaemon(pod) || isBatch(pod) || owner.kind === VIRTUAL_MACHINE) return undefined;
-  return new Replicas(world, owner.uid);
+  const known = byController.get(world, "", [world.workloadStamp], () => new Map());
+  const replicas = known.get(owner.uid);
+  if (replicas) return replicas;
+  return known.set(owner.uid, new Replicas(world, owner.uid)).get(owner.uid);
 }
 
 function baselineOf(world: World): Baseline {

@@ -132,10 +132,16 @@ export function mayCordon(view: RunView, pool: Pool, { node }: Task): Verdict {
 
 export const mayDrain = (view: RunView, { node }: Task): Verdict => controlPlaneLooksHealthy(view, node);
 
+const podsAreTheProof = (view: RunView): boolean =>
+  Boolean(canaryOf(view)?.untested?.length) && canaryState(view) === "proving";
+
+/** The usual case, in which `mayMovePod` allows whatever the pod. */
+export const mayMoveAnyPod = (view: RunView): boolean => !movedInRun(view)?.failing.length && !podsAreTheProof(view);
+
 /** Where no test pod could be had, real pods are the proof, so they go one at a time: first those with siblings. */
 function mayTryChangedNodes(view: RunView, pod: PodInfo, isLeaving: (pod: PodInfo) => boolean): Verdict {
+  if (!podsAreTheProof(view)) return ALLOW;
   const untested = canaryOf(view)?.untested?.map(({ node }) => node) ?? [];
-  if (untested.length === 0 || canaryState(view) !== "proving") return ALLOW;
   const { world } = view;
   const isOnItsWay = (other: PodInfo): boolean => other.node !== undefined || other.trouble === undefined;
   const moved = indexOf(movedInRun(view)?.workloads ?? []);
@@ -161,7 +167,7 @@ function mayTryChangedNodes(view: RunView, pod: PodInfo, isLeaving: (pod: PodInf
 
 /** S14. A pod that is not Ready has nothing to lose, and one on a damaged node is better off anywhere else. */
 export function mayMovePod(view: RunView, pod: PodInfo, isLeaving: (pod: PodInfo) => boolean): Verdict {
-  if (!pod.ready || isLeaving(pod) || damagedNodes(view).has(pod.node ?? "")) return ALLOW;
+  if (mayMoveAnyPod(view) || !pod.ready || isLeaving(pod) || damagedNodes(view).has(pod.node ?? "")) return ALLOW;
   const verdict = noFailureStops(view, pod);
   return verdict.allowed ? mayTryChangedNodes(view, pod, isLeaving) : verdict;
 }

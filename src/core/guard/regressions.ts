@@ -40,16 +40,18 @@ export function withMore(workloads: readonly MovedWorkload[], more: readonly Mov
 export const movedInRun = ({ record, run }: RunView): Moved | undefined =>
   record.moved?.run === run.id ? record.moved : undefined;
 
-export const podsOf = ({ world }: View, controller: string): PodInfo[] =>
-  [...world.pods.ownedBy(controller).values()].filter((pod) => !isFinished(pod));
+export function podsOf({ world }: View, controller: string): PodInfo[] {
+  const pods: PodInfo[] = [];
+  for (const { pod } of world.pods.ownedBy(controller).slots) if (!isFinished(pod)) pods.push(pod);
+  return pods;
+}
 
 const isServing = ({ ready, terminating }: PodInfo): boolean => ready && !terminating;
 
-/** Whether it has fewer Ready pods than before it was moved, and than its owner now wants. */
-export function isShort(view: View, [uid, readyBefore]: MovedWorkload, isLeaving = (_pod: PodInfo) => false): boolean {
-  const pods = podsOf(view, uid);
-  const wanted = view.world.workloads.get(uid)?.replicas ?? pods.length;
-  return pods.filter((pod) => isServing(pod) && !isLeaving(pod)).length < Math.min(readyBefore, wanted);
+/** Whether it has fewer Ready pods than before it was moved, and than its owner now wants, were `leaving` more to go. */
+export function isShort(view: View, [uid, readyBefore]: MovedWorkload, leaving = 0): boolean {
+  const staying = view.world.pods.ownedBy(uid).ready - leaving;
+  return staying < readyBefore && staying < (view.world.workloads.get(uid)?.replicas ?? podsOf(view, uid).length);
 }
 
 /** When a pod that shows no error has had all the time that it should need. */

@@ -4,6 +4,7 @@ import type { AddonRow } from "../../model/spec/addonTable.ts";
 import { EMPTY_SURVEY, type Survey } from "../../model/survey.ts";
 import type { HostReport } from "../../model/world/machines.ts";
 import { errandChecks, heldOutChecks } from "../errands/findings.ts";
+import { Memo } from "../memo.ts";
 import type { View } from "../view.ts";
 import { withWaivers } from "./accepts.ts";
 import { addonChecks } from "./addons.ts";
@@ -24,7 +25,7 @@ import { findingsFrom, type Issue } from "./observation.ts";
 import { bySeverity } from "./outcome.ts";
 import { apiChecks } from "./removedApis.ts";
 import { reversibleChecks } from "./reversible.ts";
-import { scopeOf } from "./scope.ts";
+import { type Scope, scopeOf } from "./scope.ts";
 import { settingChecks } from "./settings.ts";
 import { storageChecks } from "./storage.ts";
 import { versionChecks } from "./versions.ts";
@@ -61,19 +62,29 @@ const gateChecks = ({ gateFaults = [] }: Evidence): Issue[] =>
     fix: "Correct it in spec.gates.",
   }));
 
+const ofDrains = new Memo<Issue[][]>();
+
+/** These read every pod, and a plan asks before the rehearsal has ended, after it, and after the trial. */
+function drainChecksOf({ view: asked, survey = EMPTY_SURVEY }: Evidence, view: View, scope: Scope): Issue[][] {
+  const { world, record, traits, now } = asked;
+  return ofDrains.get(world, "", [world.stamp, record, traits, now, survey], () => {
+    const leavers = leaversOf(view, scope);
+    return [
+      budgetChecks(view, leavers, survey.operators),
+      storageChecks(view, scope, survey.operators),
+      dataChecks(view, scope, leavers),
+      disruptionChecks(view, scope, leavers),
+      homeChecks(view, leavers),
+      webhookChecks(view, scope, survey.webhooks),
+    ];
+  });
+}
+
 function observe(evidence: Evidence): Issue[] {
   const { hosts, survey = EMPTY_SURVEY, given = [], etcd } = evidence;
   const view = withoutWaivers(evidence.view);
   const scope = scopeOf(view);
-  const leavers = leaversOf(view, scope);
-  const drainChecks = () => [
-    budgetChecks(view, leavers, survey.operators),
-    storageChecks(view, scope, survey.operators),
-    dataChecks(view, scope, leavers),
-    disruptionChecks(view, scope, leavers),
-    homeChecks(view, leavers),
-    webhookChecks(view, scope, survey.webhooks),
-  ];
+  const drainChecks = () => drainChecksOf(evidence, view, scope);
   // No host is changed, so only what a drain meets matters.
   if (view.record.run?.errandsOnly) {
     return [

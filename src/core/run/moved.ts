@@ -91,8 +91,8 @@ function stillWatched(pass: Pass, { workloads, failing }: Moved, evictor: Evicto
   const isYoung = ({ createdAt }: PodInfo): boolean => pass.now - createdAt < WATCHED_MS;
   return workloads.filter(
     (workload) =>
+      isShort(pass, workload, evictor.leavingOf(workload[0])) ||
       (workloads.length <= MOST_WATCHED && podsOf(pass, workload[0]).some(isYoung)) ||
-      isShort(pass, workload, (pod) => evictor.isLeaving(pod)) ||
       failing.some(({ uid }) => uid === workload[0]),
   );
 }

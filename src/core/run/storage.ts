@@ -17,7 +17,7 @@ function stateNow(pass: Pass, storage: ReplicatedStorage, started: readonly stri
   const out = [...new Set([...stillOut, ...started.filter((node) => storageOn(pass.world, node).includes(storage))])];
   const backAt = stillOut.length < before.out.length ? pass.now : before.backAt;
   const outcome = readingOf(pass, storage)?.outcome;
-  if (!outcome || outcome.state === "failed") return { ...before, out, backAt };
+  if (!outcome || outcome.state === "failed") return { name: storage.name, out, backAt, excused: before.excused };
   const failing = new Set(outcome.state === "held" ? outcome.failing : []);
   const excused = before.excused?.filter((name) => failing.has(name)) ?? [...failing].slice(0, MOST_EXCUSED);
   return { name: storage.name, out, backAt, excused };

@@ -5,21 +5,22 @@ import type { PodInfo } from "../../model/world/objects.ts";
 import { fleetOf } from "../cluster/pools.ts";
 import { busyReason } from "../drain/budgets.ts";
 import { beginWait, isWaitedFor, waitEndsAt } from "../drain/doNotDisrupt.ts";
+import { type DrainLoad, drainLoadOf, drainLoadOn } from "../drain/drainLoad.ts";
 import type { Evictor } from "../drain/evictor.ts";
 import { obstacleOf } from "../drain/obstacles.ts";
-import { ignoresCordon, podName, podsToLeave, refusalOf } from "../drain/pods.ts";
+import { ignoresCordon, podName, refusalOf } from "../drain/pods.ts";
 import { awaitedReason, podsAwaitedOn } from "../drain/rules.ts";
 import { beginSurge, surgeFor } from "../drain/surge.ts";
 import { volumeObstacles } from "../drain/volumes.ts";
-import { mayDrain, mayMovePod } from "../guard/index.ts";
+import { mayDrain, mayMoveAnyPod, mayMovePod } from "../guard/index.ts";
 import { canStillSpare } from "../guard/limits.ts";
 import type { Pass } from "../pass.ts";
 import { ensure } from "../requests.ts";
 import { editShows } from "./nodeStages.ts";
 import { failed, goTo, STAGE_DONE, STAGE_WAITS, type StageResult, type StageWork } from "./task.ts";
 
-/** The pods that the drain still waits for. */
-export function podsLeftOn(pass: Pick<Pass, "world">, task: Task): PodInfo[] {
+function loadLeftOn(pass: Pick<Pass, "world">, task: Task): DrainLoad {
+  const all = drainLoadOn(pass.world, task.node);
   // A machine that is down cannot confirm that its pods have stopped. Destroying it does (F11).
   const isDown = (task.kind === "remove" || task.kind === "drain") && pass.world.nodes.get(task.node)?.ready === false;
   // A pod that tolerates the cordon may be put straight back, and would be evicted for ever.
@@ -28,8 +29,15 @@ export function podsLeftOn(pass: Pick<Pass, "world">, task: Task): PodInfo[] {
     pod.owner !== undefined &&
     ignoresCordon(pass.world, pod) &&
     !task.tolerant.includes(pod.uid);
-  return podsToLeave(pass.world, task.node).filter((pod) => !(isDown && pod.terminating) && !cameBack(pod));
+  if (!isDown && (task.tolerant === undefined || !all.pods.some(cameBack))) return all;
+  return drainLoadOf(
+    pass.world,
+    all.pods.filter((pod) => !(isDown && pod.terminating) && !cameBack(pod)),
+  );
 }
+
+/** The pods that the drain still waits for. */
+export const podsLeftOn = (pass: Pick<Pass, "world">, task: Task): readonly PodInfo[] => loadLeftOn(pass, task).pods;
 
 /** A process that only explains the run has sent no eviction, and knows of a denial from the record. */
 function denialOf(pass: Pass, pod: PodInfo, evictor: Evictor, recorded: Run["holds"]): Reason | undefined {
@@ -80,6 +88,12 @@ function moveOff(pass: Pass, task: Task, pod: PodInfo, evictor: Evictor, bypass:
   return isGoing;
 }
 
+/** Whether `moveOff` would do nothing for any of the pods: each is stopping, or is in the queue at a busy budget. */
+function onlyWaits(pass: Pass, task: Task, { budgets }: DrainLoad, evictor: Evictor): boolean {
+  if (!budgets?.every((budget) => evictor.hasQueue(budget))) return false;
+  return !evictor.hasAskedOn(task.node) && !pass.spec.drain.surgeSingleReplicas && mayMoveAnyPod(pass);
+}
+
 function timedOutText(pass: Pass, task: Task, causes: readonly Reason[]): string {
   // Of the fixes, only a waiver cannot be read off the cause.
   const told = causes.map(({ code, message, fix }) => (code === "LastReadyPod" ? `${message} ${fix}` : message));
@@ -104,7 +118,8 @@ export const drain: StageWork = (pass, task, evictor) => {
   const pool = fleetOf(pass).pools.get(task.pool);
   if (!node.unschedulable && !task.touched && pool && !canStillSpare(pass, pool, task)) return goTo("putBack");
   const isCordoned = node.unschedulable || editShows(pass, task, "cordon", { add: ["cordon"] });
-  const pods = podsLeftOn(pass, task);
+  const load = loadLeftOn(pass, task);
+  const { pods } = load;
   // S6: one may have been made since the node was chosen. It is waited for, since an ephemeral one outlasts its pod briefly.
   const volumes = task.kind === "remove" && pods.length === 0 ? volumeObstacles(pass, task.node) : [];
   const awaited = podsAwaitedOn(pass, task.node);
@@ -112,14 +127,18 @@ export const drain: StageWork = (pass, task, evictor) => {
     return STAGE_DONE;
   for (const pod of awaited) pass.hold("note", () => awaitedReason(pass.world, pod));
   // A pod that is left to complete has no time limit, and its end counts as progress for those that leave after it.
-  if (awaited.length > 0) lastProgressAt(pass, task, [...pods, ...awaited], evictor);
-  const standing = awaited.length > 0 ? "inTime" : drainStanding(pass, task, pods, evictor);
+  if (awaited.length > 0) lastProgressAt(pass, task, drainLoadOf(pass.world, [...pods, ...awaited]).steps, evictor);
+  const standing = awaited.length > 0 ? "inTime" : drainStanding(pass, task, load, evictor);
   const { holds } = pass.run;
   const reasonOf = (pod: PodInfo): Reason => waitingReason(pass, task, pod, evictor, holds);
   if (standing === "over")
     return giveUp(pass, task, timedOutText(pass, task, [...volumes.slice(0, 2), ...pods.slice(0, 2).map(reasonOf)]));
   for (const volume of volumes) pass.hold("note", () => volume);
   if (!isCordoned || !pass.apply(mayDrain(pass, task))) return STAGE_WAITS;
+  if (standing === "inTime" && onlyWaits(pass, task, load, evictor)) {
+    pass.note(() => pods.map(reasonOf));
+    return STAGE_WAITS;
+  }
   for (const pod of pods) {
     if (!pass.apply(mayMovePod(pass, pod, (other) => evictor.isLeaving(other)))) continue;
     if (!moveOff(pass, task, pod, evictor, standing === "bypass")) pass.hold("note", () => reasonOf(pod));
@@ -138,10 +157,8 @@ const DELETION_SECONDS = 600;
  * When a pod last left this node, or one ahead of it in the queue for budgets. Only a new low counts, so pods that
  * come and go cannot keep a drain open for ever.
  */
-function lastProgressAt(pass: Pass, task: Task, pods: readonly PodInfo[], evictor: Evictor): number {
+function lastProgressAt(pass: Pass, task: Task, left: number, evictor: Evictor): number {
   const { timeoutSeconds } = pass.spec.drain;
-  // A pod has two steps to take: to be evicted, and to stop.
-  const left = pods.reduce((steps, pod) => steps + (pod.terminating ? 1 : 2), 0);
   const ahead = evictor.joinQueue(left);
   const last = task.progress && task.progress.at >= task.stageAt ? task.progress : undefined;
   if (last) {
@@ -154,24 +171,17 @@ function lastProgressAt(pass: Pass, task: Task, pods: readonly PodInfo[], evicto
 }
 
 /** `bypass`: the limit has passed, and policy says to delete the pods that are left. */
-function drainStanding(
-  pass: Pass,
-  task: Task,
-  pods: readonly PodInfo[],
-  evictor: Evictor,
-): "inTime" | "bypass" | "over" {
+function drainStanding(pass: Pass, task: Task, load: DrainLoad, evictor: Evictor): "inTime" | "bypass" | "over" {
   const { timeoutSeconds, onTimeout, gracePeriodSeconds } = pass.spec.drain;
-  let since = lastProgressAt(pass, task, pods, evictor);
-  let graceSeconds = 0;
-  for (const pod of pods) {
-    if (isWaitedFor(pass, pod)) {
-      beginWait(pass, task);
-      since = Math.max(since, waitEndsAt(pass, task, pod));
-    }
-    graceSeconds = Math.max(graceSeconds, gracePeriodSeconds ?? pod.graceSeconds);
+  let since = lastProgressAt(pass, task, load.steps, evictor);
+  for (const pod of load.askingToStay) {
+    if (!isWaitedFor(pass, pod)) continue;
+    beginWait(pass, task);
+    since = Math.max(since, waitEndsAt(pass, task, pod));
   }
   // On a node that is down, no pod is using its grace period.
-  if (pass.world.nodes.get(task.node)?.ready !== true) graceSeconds = 0;
+  const usesGrace = load.pods.length > 0 && pass.world.nodes.get(task.node)?.ready === true;
+  const graceSeconds = usesGrace ? (gracePeriodSeconds ?? load.longestGraceSeconds) : 0;
   const hasPassed = (seconds: number): boolean => pass.reached(since + seconds * 1000);
   if (onTimeout === "GiveUp") return hasPassed(timeoutSeconds + graceSeconds) ? "over" : "inTime";
   const current = pass.tasks.get(task.node) ?? task;

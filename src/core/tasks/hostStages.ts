@@ -94,7 +94,7 @@ function runStep(
   pass: Pass,
   task: Task,
   name: string,
-  more?: Pick<
+  more?: () => Pick<
     HostStep,
     "peer" | "labels" | "bootId" | "via" | "maintenance" | "reversibleFrom" | "leavesAddons" | "goesBack"
   >,
@@ -105,7 +105,7 @@ function runStep(
   if (attempt && !attempt.outcome) return waitingFor(() => `the step "${name}"`);
   const { node, version, first = false } = task;
   const template = adoptedBy(pass.record, task.pool)?.template ?? {};
-  const step = { id, node, name, controlPlane: task.pool === CONTROL_PLANE, version, first, template, ...more };
+  const step = { id, node, name, controlPlane: task.pool === CONTROL_PLANE, version, first, template, ...more?.() };
   return carryOut(pass, task, id, { kind: "step", step }, `the step "${name}"`);
 }
 
@@ -172,9 +172,12 @@ export const phase: StageWork = (pass, untouched) => {
   const task = touch(pass, untouched);
   const reboots = pass.traits.phases.some((declared) => declared.name === name && declared.when === "reboot");
   if (reboots && task.maintenance?.ifNeeded) return askAboutReboot(pass, task, task.maintenance);
-  const ofRun = task.maintenance && { maintenance: pass.run.maintenance };
-  const via = minorsPassed(pass, task.node, task.version);
-  const ran = runStep(pass, task, name, { bootId: task.bootId, via, ...ofRun, ...wayBackOf(pass, task) });
+  const ran = runStep(pass, task, name, () => ({
+    bootId: task.bootId,
+    via: minorsPassed(pass, task.node, task.version),
+    ...(task.maintenance && { maintenance: pass.run.maintenance }),
+    ...wayBackOf(pass, task),
+  }));
   if (ran.is !== "done") return ran;
   const { proof = "receipt", when } = pass.traits.phases.find((declared) => declared.name === name) ?? {};
   const patch = when === "etcd" && etcdPatchFor(pass, task.node);
@@ -202,10 +205,10 @@ export const create: StageWork = (pass, untouched) => {
 
 export const join: StageWork = (pass, task) => {
   const pool = fleetOf(pass).pools.get(task.pool);
-  return runStep(pass, task, task.phases[0] ?? "join", {
+  return runStep(pass, task, task.phases[0] ?? "join", () => ({
     peer: peerOf(pass),
     labels: { ...pool?.labels, ...pool?.identity },
-  });
+  }));
 };
 
 function labelNewNode(pass: Pass, task: Task): boolean {

@@ -21,6 +21,7 @@ import { fleetOf } from "../cluster/pools.ts";
 import { isGoingBack, reversibleOf } from "../cluster/reversible.ts";
 import { isChosen, isPoolChosen } from "../cluster/selection.ts";
 import { onlyMaintains } from "../maintenance/asked.ts";
+import { Memo } from "../memo.ts";
 import type { View } from "../view.ts";
 
 /** The steps still to come. Workers take only some of the control plane's, and may start at its present version. */
@@ -66,8 +67,21 @@ function controlPlanePath(view: View, { oldest, newest }: VersionRange): Version
   return [...path, spec.version];
 }
 
-/** The workers that follow the cluster's version, and those that stay where they are. */
-function splitWorkers(view: View): { following: NodeInfo[]; staying: NodeInfo[] } {
+interface Workers {
+  /** Of those that follow the cluster's version. */
+  readonly oldestFollowing: Version | undefined;
+  /** Those that stay where they are. */
+  readonly staying: readonly NodeInfo[];
+}
+
+const splits = new Memo<Workers>();
+
+function workersOf(view: View): Workers {
+  const { skipped, selection } = view.record.run ?? {};
+  return splits.get(view.world, "", [fleetOf(view), skipped, selection], () => splitWorkers(view));
+}
+
+function splitWorkers(view: View): Workers {
   const { workers, unclaimed, leftOut } = fleetOf(view);
   // A virtual kubelet makes its version up, and a node that is being scaled down will be gone.
   const bound = leftOut.filter((node) => ["windows", "karpenter"].includes(leftOutAs(node) ?? ""));
@@ -79,7 +93,7 @@ function splitWorkers(view: View): { following: NodeInfo[]; staying: NodeInfo[] 
       (pool.deferred || pool.pinned || isLeftOut ? staying : following).push(node);
     }
   }
-  return { following, staying };
+  return { oldestFollowing: oldestOf(following.flatMap((node) => node.kubeletVersion ?? [])), staying };
 }
 
 export function pathOf(view: View): Path {
@@ -91,10 +105,8 @@ export function pathOf(view: View): Path {
   const empty = fleetOf(view).workers.filter(
     (pool) => pool.nodes.length === 0 && !pool.deferred && !pool.pinned && isPoolChosen(view.record.run, pool),
   );
-  let kubelet = oldestOf([
-    ...splitWorkers(view).following.flatMap((node) => node.kubeletVersion ?? []),
-    ...empty.flatMap((pool) => versionsSetOn(view, pool)),
-  ]);
+  const { oldestFollowing = [] } = workersOf(view);
+  let kubelet = oldestOf([oldestFollowing, ...empty.map((pool) => versionsSetOn(view, pool))].flat());
   if (!kubelet || !isOlder(kubelet, spec.version)) return { controlPlane, workers: [] };
   // F03: workers move only when the control plane's next step would leave them behind.
   const workers: Version[] = [];
@@ -138,7 +150,7 @@ export function unknownPatchReason(view: View, version: Version): Reason | undef
 
 /** Nodes that will not move and that a control plane at `version` would no longer support. */
 export function skewReason(view: View, version: Version): Reason | undefined {
-  const names = splitWorkers(view)
+  const names = workersOf(view)
     .staying.filter(({ kubeletVersion }) => kubeletVersion && isTooFarBehind(view.traits, kubeletVersion, version))
     .map((node) => node.name);
   if (names.length === 0) return undefined;

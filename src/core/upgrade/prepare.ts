@@ -8,6 +8,7 @@ import { isOlder } from "../../model/version.ts";
 import { needsVersion } from "../cluster/drift/version.ts";
 import { adoptedBy, fleetOf, goalAt } from "../cluster/pools.ts";
 import { isChosen } from "../cluster/selection.ts";
+import { Memo } from "../memo.ts";
 import type { Pass } from "../pass.ts";
 import { notePreparation } from "../run/durations.ts";
 import { minorsPassed } from "./path.ts";
@@ -90,7 +91,7 @@ function imagesFor(pass: Pass, { version }: Step, others: readonly Download[]): 
 }
 
 /** The control plane's come first. */
-function downloadsFor(pass: Pass, step: Step): Download[] {
+function listDownloads(pass: Pass, step: Step): Download[] {
   const { controlPlane, workers } = fleetOf(pass);
   const pools = [controlPlane, ...(step.workers ? workers : [])].filter((pool) => !pool.replaces && !pool.deferred);
   const downloads = pools.flatMap((pool) => {
@@ -107,9 +108,27 @@ function downloadsFor(pass: Pass, step: Step): Download[] {
   return needsImagesEverywhere(pass, step) ? [...downloads, ...imagesFor(pass, step, downloads)] : downloads;
 }
 
+const downloadLists = new Memo<readonly Download[]>();
+
+/** Hosts fetch in waves, so a large cluster would list them all anew in hundreds of passes. */
+function downloadsFor(pass: Pass, step: Step): readonly Download[] {
+  const { record, run, traits } = pass;
+  const inputs = [
+    fleetOf(pass),
+    step,
+    isHeld(pass, step),
+    record.epoch,
+    run.skipped,
+    run.selection,
+    traits.pushesImages,
+  ];
+  return downloadLists.get(pass.world, "", inputs, () => listDownloads(pass, step));
+}
+
 function awaitDownloads(pass: Pass, version: string, pending: readonly Download[]): false {
-  const begun = pending.filter(({ key }) => pass.attempts.has(key));
-  const next = pending.filter(({ key }) => !pass.attempts.has(key)).slice(0, Math.max(0, MOST_AT_ONCE - begun.length));
+  const [begun, unbegun]: [Download[], Download[]] = [[], []];
+  for (const download of pending) (pass.attempts.has(download.key) ? begun : unbegun).push(download);
+  const next = unbegun.slice(0, Math.max(0, MOST_AT_ONCE - begun.length));
   for (const download of [...begun, ...next]) pursue(pass, download);
   const reason = (downloads: readonly Download[], verb: string) => {
     const nodes = downloads.map(({ node }) => node);
