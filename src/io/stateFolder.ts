@@ -12,6 +12,9 @@ export function stateFolder(): string {
   return resolve(REFIT_STATE_DIR || join(XDG_STATE_HOME || join(homedir(), ".local", "state"), "refit"));
 }
 
+/** For what only saves time, and may be deleted at any moment. */
+export const cacheFolder = (): string => resolve(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "refit");
+
 /** By address, since the folder must be found while the API is away. */
 export const liveFolder = (server: string): string => join(stateFolder(), "clusters", digestOf(server));
 export const simulatedFolder = (name: string): string => join(stateFolder(), "simulated", name);

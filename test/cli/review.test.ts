@@ -18,7 +18,9 @@ test("a plan file is carried out by itself, with its waivers on the record, and 
   const user = newcomer();
   const manifest = user.example("replace");
   const plan = await approved(user, manifest, "--accept", "KubeletOrderNotKept");
-  expect(await user.json("apply", "--yes", "--plan", plan)).toMatchObject({ result: "completed" });
+  const { stdout, stderr } = await user.run("apply", "--yes", "--plan", plan, "-o", "json");
+  expect(JSON.parse(stdout)).toMatchObject({ result: "completed" });
+  expect(stderr).toMatch(/The rehearsal from \w+ ago still holds/);
   expect(JSON.stringify(await user.json("history", "-f", manifest))).toContain('"accepted":["KubeletOrderNotKept"]');
   expect(await user.run("apply", "--plan", plan)).toMatchObject({
     status: 0,

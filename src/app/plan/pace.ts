@@ -1,6 +1,6 @@
 import { refOf } from "../../model/names.ts";
 import type { PlanEviction } from "../../model/report.ts";
-import type { Budget } from "../../model/world/objects.ts";
+import type { Budget, PodInfo } from "../../model/world/objects.ts";
 import type { World } from "../../model/world/world.ts";
 import type { Rehearsal } from "./rehearse.ts";
 
@@ -18,7 +18,11 @@ const TELLING_SHARE = 0.3;
 function budgetsByWorkload(world: World): Map<string, Budget> {
   const budgets = new Map<string, Budget>();
   for (const budget of world.pods.budgets.values()) {
-    for (const pod of world.pods.underBudget(budget.uid).values()) budgets.set(world.workloadRefOf(pod), budget);
+    let last: PodInfo | undefined;
+    for (const { pod } of world.pods.underBudget(budget.uid).slots) {
+      if (!pod.owner || pod.owner !== last?.owner) budgets.set(world.workloadRefOf(pod), budget);
+      last = pod;
+    }
   }
   return budgets;
 }

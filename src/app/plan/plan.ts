@@ -1,41 +1,32 @@
 import {
   addonRunFindings,
   addonsOnPath,
-  asksTheSame,
   beginRun,
   controlPlaneVersions,
   type Evidence,
   fellShort,
-  forResuming,
   idleRecord,
   isBlocker,
   isWorthApplying,
   leftoverNodes,
   pathOf,
-  preemptionFindings,
-  preflight,
   refuseBadAccepts,
   type Stranded,
+  scopeOf,
   strandedNodes,
   type View,
   windowsNeeded,
   withErrands,
   withForecast,
-  withOutcome,
-  withPlaced,
-  withStalls,
   withStranded,
 } from "../../core/index.ts";
 import { whoAmI } from "../../io/stateFolder.ts";
-import { RefitError } from "../../model/errors.ts";
 import type { Maintenance, Selection } from "../../model/maintenance.ts";
-import type { Finding } from "../../model/reason.ts";
 import type { ClusterRecord, Errand, RunKind } from "../../model/record.ts";
 import type { Reversible } from "../../model/reversible.ts";
 import type { Spec } from "../../model/spec/spec.ts";
 import { type Forecast, forecastOf } from "../../model/timeline.ts";
 import { minorOf, oldestOf, type Version } from "../../model/version.ts";
-import { driverFindings } from "../drivers.ts";
 import { refuseBadSelection } from "../maintenance.ts";
 import { idleExclusions } from "../selector.ts";
 import { probe, type Target, viewWith } from "../target/target.ts";
@@ -43,16 +34,17 @@ import { addonLanes, inspectAddons, installedVersions } from "./addonSteps.ts";
 import { type ConfigurationOrder, foundConfiguration, hostsOf, withConfiguration } from "./configuration.ts";
 import { consequencesOf } from "./consequences.ts";
 import { estimateOf } from "./estimate.ts";
-import { asRehearsed, configurationOf, evidenceOf, inspectMachines, withSpares } from "./evidence.ts";
+import { asRehearsed, evidenceOf } from "./evidence.ts";
+import { findingsOf, findingsSoFar } from "./findings.ts";
 import { lookUpPatches } from "./hosts.ts";
+import { inputsOf, keep, keptFileFor, readKept, restored } from "./keptRehearsal.ts";
+import type { PlanListener } from "./listener.ts";
 import { askHosts, maintenanceFindings, maintenancePlanOf, withAnswers } from "./maintenance.ts";
 import { paceOf } from "./pace.ts";
-import { recordSizeFindings } from "./recordSize.ts";
-import { rehearseWhole, type WholeRehearsal } from "./rehearse.ts";
+import { type RehearsedView, rehearseWhole, type WholeRehearsal } from "./rehearse.ts";
 import type { PlanReport } from "./report.ts";
 import { pointOfNoReturnIn, stepsOf, timelineOf } from "./timeline.ts";
 import { type Assumed, assumedTimings } from "./timings.ts";
-import { runTrial } from "./trial.ts";
 
 /** What is asked of the cluster. */
 export interface Order {
@@ -91,6 +83,15 @@ export interface Planned {
   readonly hasTasks: boolean;
 }
 
+export interface PlanOptions {
+  readonly trial?: boolean;
+  readonly listener?: PlanListener;
+  /** Whether an earlier plan's rehearsal may stand in for this one's, if their inputs are the same. */
+  readonly reusesRehearsal?: boolean;
+  /** Whether this one's is kept for that, in the user's cache folder. */
+  readonly keepsRehearsal?: boolean;
+}
+
 export function openRun(record: ClusterRecord | undefined, order: Order, now: number): ClusterRecord {
   const { spec, purpose, force, stopAfter, accepted, forecast, stranded = [] } = order;
   const asked = { maintenance: order.maintenance, selection: order.selection };
@@ -104,7 +105,11 @@ export function openRun(record: ClusterRecord | undefined, order: Order, now: nu
   return forecast ? withForecast(opened, forecast, now) : opened;
 }
 
-const viewFor = (target: Target, order: Order): View => viewWith(target, openRun(target.record, order, target.now()));
+/** The run opens at the very moment of the view, so that the same cluster always rehearses to the same millisecond. */
+function viewFor(target: Target, order: Order): View {
+  const now = target.now();
+  return { ...viewWith(target, openRun(target.record, order, now)), now };
+}
 
 /** A run keeps the patches that it began with, even when a newer one has come out since. */
 async function withPatches(target: Target, order: Order): Promise<Order> {
@@ -121,53 +126,6 @@ async function withPatches(target: Target, order: Order): Promise<Order> {
 function withLeftovers(target: Target, order: Order): Order {
   if (leftoverNodes(target).length === 0) return order;
   return { ...order, stranded: strandedNodes(viewWith(target, idleRecord(target.record, order.spec))) };
-}
-
-function refuseBadInput(findings: readonly Finding[]): void {
-  const downgrade = findings.find((finding) => finding.code === "Downgrade" && isBlocker(finding));
-  if (downgrade) throw new RefitError("input", downgrade.message, { fix: downgrade.fix });
-}
-
-async function findingsOf(
-  target: Target,
-  ofNodes: Evidence,
-  whole: WholeRehearsal,
-  ofEstimate: readonly Finding[],
-  withTrial: boolean,
-): Promise<Finding[]> {
-  const { view } = ofNodes;
-  const rehearsal = whole.last;
-  const adds = rehearsal.finished.some(({ task }) => task.kind === "add");
-  const removed = rehearsal.finished.flatMap(({ task }) => (task.kind === "remove" ? task.node : []));
-  const [before, managed] = [target.record?.spec, target.managed?.()];
-  const seen = adds ? await withSpares(target, ofNodes) : ofNodes;
-  const review = { ...seen, before, path: pathOf(view).controlPlane, removed, managed };
-  const isErrand = view.record.run?.errandsOnly !== undefined;
-  const ofDrivers = [
-    ...(isErrand ? [] : driverFindings(review)),
-    ...recordSizeFindings(view, rehearsal.finished),
-    ...preemptionFindings(rehearsal.preempted),
-    ...ofEstimate,
-    ...(ofNodes.ofDrivers ?? []),
-    ...(target.warnings ?? []),
-  ];
-  const evidence = { ...seen, ...configurationOf(target, review), ofDrivers };
-  const { record } = target;
-  const judged = (more: readonly Finding[]): Finding[] => {
-    const known = preflight({ ...evidence, ofDrivers: [...evidence.ofDrivers, ...more] });
-    const standing = whole.supposes.length > 0 ? known : withPlaced(view, known, rehearsal.placed);
-    const all = withStalls(view, withOutcome(standing, whole.outcome), whole.stalls);
-    refuseBadInput(all);
-    return record?.run && !isErrand ? forResuming(all, record.run, asksTheSame(record.spec, view.record.spec)) : all;
-  };
-  const findings = judged([]);
-  // Last, since it may log in to machines and download images, which a blocked plan has no need of.
-  const isBlocked = findings.some(isBlocker);
-  const late = [
-    ...(isBlocked ? [] : await inspectMachines(target, view, rehearsal.finished)),
-    ...(withTrial ? await runTrial(target, view, isBlocked) : []),
-  ];
-  return late.length > 0 ? judged(late) : findings;
 }
 
 async function reportOf(
@@ -210,8 +168,30 @@ async function reportOf(
   };
 }
 
-/** Preflight and rehearsal. It changes nothing. */
-export async function makePlan(target: Target, asked: Order, { trial = false } = {}): Promise<Planned> {
+async function rehearsalOf(
+  { reach, record }: Target,
+  view: RehearsedView,
+  timings: Assumed,
+  { listener, reusesRehearsal, keepsRehearsal, stop }: PlanOptions & { readonly stop: AbortSignal },
+): Promise<WholeRehearsal> {
+  // An open run has work under way, so no two moments of it are alike.
+  const file = reach && !record?.run && view.record.run?.purpose === "change" ? keptFileFor(reach) : undefined;
+  const kept = file && reusesRehearsal ? await readKept(file) : undefined;
+  // Nothing is awaited between the digest and the rehearsal's copy of the world, so no watch can come between them.
+  const inputs = file && (kept || keepsRehearsal) ? inputsOf(view, timings) : undefined;
+  if (kept && kept.inputs === inputs) {
+    listener?.rehearsed(kept.madeAt);
+    return restored(kept);
+  }
+  const whole = await rehearseWhole(view, timings, { stop, onProgress: (progress) => listener?.rehearsing(progress) });
+  if (file && inputs && keepsRehearsal && !stop.aborted) await keep(file, inputs, whole);
+  listener?.rehearsed();
+  return whole;
+}
+
+/** Preflight and rehearsal. It changes nothing in the cluster. */
+export async function makePlan(target: Target, asked: Order, options: PlanOptions = {}): Promise<Planned> {
+  const { trial = false, listener } = options;
   refuseBadAccepts(asked.accepted ?? []);
   const [order] = await Promise.all([withPatches(target, withLeftovers(target, asked)), probe(target)]);
   refuseBadSelection(target, order);
@@ -221,20 +201,29 @@ export async function makePlan(target: Target, asked: Order, { trial = false } =
   const timings = assumedTimings(view, order.nodeSeconds);
   const ofAddons = await inspectAddons(target, view);
   const rehearsed = { ...asRehearsed(view), addons: installedVersions(view, ofAddons) };
-  const [whole, seen] = await Promise.all([
-    rehearseWhole(rehearsed, timings),
-    evidenceOf(target, view, hostsOf(order.configuration)),
-  ]);
-  const configuration = foundConfiguration(order.configuration, seen);
-  if (configuration) return makePlan(target, { ...order, configuration }, { trial });
-  const evidence = {
-    ...seen,
-    ofDrivers: [
-      ...addonRunFindings(view, ofAddons),
-      ...maintenanceFindings(unasked, answers),
-      ...idleExclusions(target.world, order.selection),
-    ],
+  const outdated = new AbortController();
+  listener?.begun({ nodes: scopeOf(view).touched.size, pods: view.world.pods.all.size });
+  const check = async (): Promise<[Evidence, ConfigurationOrder | undefined]> => {
+    const seen = await evidenceOf(target, view, hostsOf(order.configuration));
+    const evidence = {
+      ...seen,
+      ofDrivers: [
+        ...addonRunFindings(view, ofAddons),
+        ...maintenanceFindings(unasked, answers),
+        ...idleExclusions(target.world, order.selection),
+      ],
+    };
+    const configuration = foundConfiguration(order.configuration, seen);
+    // What the hosts lack changes the order, so the rehearsal of this one is of no use.
+    if (configuration) outdated.abort();
+    else listener?.checked(() => findingsSoFar(target, evidence));
+    return [evidence, configuration];
   };
+  const [whole, [evidence, configuration]] = await Promise.all([
+    rehearsalOf(target, rehearsed, timings, { ...options, stop: outdated.signal }),
+    check(),
+  ]);
+  if (configuration) return makePlan(target, { ...order, configuration }, options);
   const work = { maintenance: maintenancePlanOf(view, answers), selection: view.record.run?.selection };
   const report = { ...(await reportOf(target, evidence, whole, timings, trial)), ...work };
   const { finished, addonSteps } = whole.last;

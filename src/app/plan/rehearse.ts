@@ -23,6 +23,7 @@ import { VirtualClock } from "../../sim/clock.ts";
 import { Simulation } from "../../sim/simulation.ts";
 import { addonStepOf } from "./addonSteps.ts";
 import { assumedGroups } from "./assumedGroups.ts";
+import type { RehearsalProgress } from "./listener.ts";
 import { type Finished, finishedOf } from "./timeline.ts";
 import { type Assumed, stopTimesOf } from "./timings.ts";
 
@@ -46,7 +47,7 @@ export interface Rehearsal {
 }
 
 /** With the version that each of the manifest's add-ons has, where that is known. */
-type RehearsedView = View & { readonly addons?: ReadonlyMap<string, string> };
+export type RehearsedView = View & { readonly addons?: ReadonlyMap<string, string> };
 
 export interface WholeRehearsal {
   /** How the run would end as things are. */
@@ -57,6 +58,19 @@ export interface WholeRehearsal {
   readonly last: Rehearsal;
   /** What it took to be otherwise than it is. */
   readonly supposes: readonly string[];
+}
+
+export interface Oversight {
+  /** Ends the rehearsal, as interrupted. */
+  readonly stop?: AbortSignal;
+  readonly onProgress?: (progress: RehearsalProgress) => void;
+}
+
+interface Round extends Oversight {
+  /** Counted from 1. */
+  readonly rehearsal?: number;
+  /** Seeds the scheduler's ties. */
+  readonly draw?: number;
 }
 
 /** For the last evictions' replacements to start. An ordered StatefulSet may have many left, and starts them in turn. */
@@ -114,7 +128,8 @@ function wavesOfDownloads({ truth }: Simulation): number {
 }
 
 /** The real engine, on a simulated copy of the cluster under a virtual clock. Hooks and gates let go at once. */
-export async function rehearse(view: RehearsedView, assumed: Assumed, draw?: number): Promise<Rehearsal> {
+export async function rehearse(view: RehearsedView, assumed: Assumed, round: Round = {}): Promise<Rehearsal> {
+  const { rehearsal = 1, draw, stop, onProgress } = round;
   const { world, record, traits, now } = view;
   const clock = new VirtualClock(now);
   const timings = {
@@ -143,6 +158,7 @@ export async function rehearse(view: RehearsedView, assumed: Assumed, draw?: num
   const addonSteps: AddonStep[] = [];
   const ofDrains: Stall[] = [];
   const starts = new Map<string, number>();
+  const done = new Set<string>();
   let latest = view;
   const onPass = ({ events, view: seen }: PassReport): void => {
     // The pass that gives a drain up is the last to see its node cordoned.
@@ -154,11 +170,13 @@ export async function rehearse(view: RehearsedView, assumed: Assumed, draw?: num
       countStart(starts, event);
       const entry = finishedOf(event, now);
       if (entry) finished.push(entry);
+      if (entry && entry.task.kind !== "components" && entry.task.kind !== "add") done.add(entry.task.node);
       const step = addonStepOf(event, record.spec, now);
       if (step) addonSteps.push(step);
     }
+    onProgress?.({ rehearsal, seconds: (seen.now - now) / 1000, nodesDone: done.size });
   };
-  const options = { identity: "rehearsal", onPass, observe: simulation.follow.bind(simulation) };
+  const options = { identity: "rehearsal", onPass, stop, observe: simulation.follow.bind(simulation) };
   const outcome = await clock.run(drive(ports, options)).catch(unfinished);
   const seconds = (clock.now() - now) / 1000;
   const ending = stallsIn(view, latest, outcome, ofDrains);
@@ -174,28 +192,38 @@ export async function rehearse(view: RehearsedView, assumed: Assumed, draw?: num
  * In a tight cluster, one pod's place can decide whether a later drain ends. The scheduler breaks ties at random, and
  * which pods are moved ahead depends on the real times. A pass must not rest on either.
  */
-async function stallsByChance(view: RehearsedView, assumed: Assumed): Promise<Stall[]> {
+async function stallsByChance(view: RehearsedView, assumed: Assumed, oversight: Oversight): Promise<Stall[]> {
   const { spec } = view.record;
   const plain = { ...spec, rollout: { ...spec.rollout, moveAhead: false } };
   const unhurried = { ...view, record: { ...view.record, spec: plain } };
   const stalls: Stall[] = [];
   for (let draw = 1; draw <= Math.min(DRAWS.most, DRAWS.pods / view.world.pods.all.size); draw++)
-    stalls.push(...(await rehearse(draw % 2 === 0 ? view : unhurried, assumed, draw)).stalls);
+    stalls.push(
+      ...(await rehearse(draw % 2 === 0 ? view : unhurried, assumed, { ...oversight, rehearsal: draw + 1, draw }))
+        .stalls,
+    );
   return stalls.flatMap((stall) => (stall.misfit ? { ...stall, byChance: true } : []));
 }
 
 /** Rehearses, and for as long as that falls short, again with what stopped it assumed away. */
-export async function rehearseWhole(view: RehearsedView, assumed: Assumed): Promise<WholeRehearsal> {
+export async function rehearseWhole(
+  view: RehearsedView,
+  assumed: Assumed,
+  oversight: Oversight = {},
+): Promise<WholeRehearsal> {
   const most = view.world.pods.all.size > LARGE_PODS ? MOST_REHEARSALS.large : MOST_REHEARSALS.small;
-  let last = await rehearse(view, assumed);
+  let last = await rehearse(view, assumed, oversight);
   let suppositions: Supposition[] = [];
   const [outcome, stalls] = [last.outcome, [...last.stalls]];
-  if (outcome.result === "completed" && last.wasTight) stalls.push(...(await stallsByChance(view, assumed)));
+  if (outcome.result === "completed" && last.wasTight) stalls.push(...(await stallsByChance(view, assumed, oversight)));
   for (let count = 1; count < most && fellShort(last.outcome); count++) {
     const more = supposeMore(view, suppositions, last.outcome, last.stalls);
     if (!more) break;
     suppositions = more;
-    last = await rehearse({ ...asSupposed(view, suppositions), addons: view.addons }, assumed);
+    last = await rehearse({ ...asSupposed(view, suppositions), addons: view.addons }, assumed, {
+      ...oversight,
+      rehearsal: count + 1,
+    });
     // A stop that no pod explains may be the doing of a supposition.
     stalls.push(...last.stalls.filter(({ misfit }) => misfit));
   }

@@ -2,7 +2,7 @@ import { differsFromRun, handOver } from "../../app/control.ts";
 import { refuseDriverChange } from "../../app/driverSettings.ts";
 import { deletionOrder } from "../../app/orders.ts";
 import { refuseDrift, refuseOtherOrder } from "../../app/plan/approval.ts";
-import { makePlan, type Order, type Planned } from "../../app/plan/plan.ts";
+import type { Order, Planned } from "../../app/plan/plan.ts";
 import { boundOrder, type PlanFile, readPlanFile } from "../../app/plan/planFile.ts";
 import { carriedOver } from "../../app/spec/effective.ts";
 import type { Target } from "../../app/target/target.ts";
@@ -12,11 +12,12 @@ import { BY_RESULT, EXIT } from "../exit.ts";
 import type { DetachFlags } from "../families/controller.ts";
 import type { Flags } from "../flags.ts";
 import { commandLine } from "../invocation.ts";
+import { planInView } from "../planDisplay.ts";
 import { planLines, withCommand } from "../render/plan.ts";
 import { driveInView, driverOf, onCluster } from "../running.ts";
 import { answer } from "../terminal/data.ts";
 import { confirm, confirmByName, progress, results } from "../terminal/screen.ts";
-import { orderOf } from "./plan.ts";
+import { isSlowToRehearse, orderOf } from "./plan.ts";
 
 function drivenBy(driver: string, handedOver: boolean): RefitError {
   const handed = handedOver ? " Your change is on record, and that process takes it from there." : "";
@@ -67,7 +68,9 @@ export async function planAndRun(
     "action",
     target.record?.run ? "A run is open. Rehearsing the rest of it." : "Checking and rehearsing.",
   );
-  const planned = await makePlan(target, order);
+  // Whoever declines, or has no terminal to be asked on, may well come back.
+  const keepsRehearsal = !flags.yes && isSlowToRehearse(target);
+  const planned = await planInView(target, order, { reusesRehearsal: true, keepsRehearsal });
   if (approved) refuseDrift(approved, target, planned);
   const { ok, changes } = planned.report;
   await showPlan(flags, planned, !ok || !changes);

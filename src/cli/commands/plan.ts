@@ -1,14 +1,15 @@
 import { type ChangeOrder, changeOrder } from "../../app/orders.ts";
-import { makePlan, type Order, type Planned } from "../../app/plan/plan.ts";
+import type { Order, Planned } from "../../app/plan/plan.ts";
 import { planFileOf, refuseUnbindable, writePlanFile, writeReportFile } from "../../app/plan/planFile.ts";
 import { unsetBy } from "../../app/spec/keptFlags.ts";
-import { withTarget } from "../../app/target/open.ts";
+import { opener, using } from "../../app/target/open.ts";
 import type { Target } from "../../app/target/target.ts";
 import type { Selection } from "../../model/maintenance.ts";
 import { withAccessInFixes } from "../../model/printedCommands.ts";
 import { EXIT } from "../exit.ts";
 import { type Flags, requestOf } from "../flags.ts";
 import { clusterAccess } from "../invocation.ts";
+import { MANY_PODS, planInView, readInView } from "../planDisplay.ts";
 import { planLines, withCommand } from "../render/plan.ts";
 import { clusterLine } from "../render/reasons.ts";
 import { reportPage } from "../report/page.ts";
@@ -58,14 +59,18 @@ export async function writeFiles(target: Target, { report, out }: Flags, planned
   progress.note("success", `Wrote the plan to ${out}. Once it is approved, pass it to apply --plan.`);
 }
 
-export function plan(flags: Flags): Promise<number> {
-  return withTarget(requestOf(flags), async (target) => {
+/** A small cluster is rehearsed again in a moment, which is not worth a file. */
+export const isSlowToRehearse = ({ world }: Target): boolean => world.pods.all.size >= MANY_PODS;
+
+export async function plan(flags: Flags): Promise<number> {
+  return using(await readInView(await opener(requestOf(flags))), async (target) => {
     progress.print([clusterLine(target.label)]);
     const { order, unconfirmedPools } = orderOf(target, flags);
     if (flags.out !== undefined) refuseUnbindable(target, unconfirmedPools);
     if (flags.trial)
       progress.note("detail", "The trial downloads the new version to one control-plane host, and may take minutes.");
-    const planned = await makePlan(target, order, { trial: flags.trial });
+    const keepsRehearsal = flags.out !== undefined || isSlowToRehearse(target);
+    const planned = await planInView(target, order, { trial: flags.trial, keepsRehearsal });
     const report = withCommand(planned.report);
     await answer(flags.output, report, (width) => planLines(report, width));
     if (report.ok && !report.changes && flags.to === undefined) {
