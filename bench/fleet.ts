@@ -8,12 +8,20 @@ export { FLEET_VERSION, type KubeObject, STOP_SECONDS, workerName } from "./flee
 export const PROFILES = ["loose", "typical", "tight"] as const;
 export type Profile = (typeof PROFILES)[number];
 
+/**
+ * Both put all workloads in one namespace. With `anti-affinity`, every second one allows one pod a node and must spread
+ * evenly over the nodes. With `one-budget`, one budget that lets 1% of all their pods go takes the place of the others.
+ */
+export const HARD_SHAPES = ["anti-affinity", "one-budget"] as const;
+export type HardShape = (typeof HARD_SHAPES)[number];
+
 export interface FleetShape {
   readonly workers: number;
   readonly profile: Profile;
   readonly seed: number;
   /** Brings each pod to about 5 kB, the weight of a real one. */
   readonly padded?: boolean;
+  readonly hard?: HardShape;
 }
 
 export interface FleetWorkload {
@@ -87,7 +95,7 @@ export function fleetWorkloads({ workers, profile, seed }: FleetShape): FleetWor
 
 /** Three control-plane nodes, the workers and their workloads, as the items of `kubectl get -o json`. Lazy. */
 export const fleetItems = (shape: FleetShape): Iterable<KubeObject> =>
-  itemsOf(shape.workers, fleetWorkloads(shape), shape.padded ?? false);
+  itemsOf(shape.workers, fleetWorkloads(shape), shape.padded ?? false, shape.hard);
 
 /** The fleet as a dump, in pieces: a large one does not fit in a string. */
 export function* fleetText(shape: FleetShape): Generator<string> {

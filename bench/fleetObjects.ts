@@ -1,4 +1,4 @@
-import type { FleetWorkload } from "./fleet.ts";
+import type { FleetWorkload, HardShape } from "./fleet.ts";
 
 export const FLEET_VERSION = "v1.33.4";
 /** Every pod's grace period, and the time that it takes to stop. */
@@ -19,6 +19,7 @@ interface Template {
 
 const CONTROL_PLANE_ROLE = "node-role.kubernetes.io/control-plane";
 const WORKLOADS_PER_NAMESPACE = 25;
+const ONE_NAMESPACE = "prod";
 const AGENT_START_SECONDS = 3;
 const PADDING = Array.from({ length: 72 }, (_, n) => ({
   name: `FEATURE_OPTION_${n}`,
@@ -38,6 +39,15 @@ const templateOf = (app: string, cpu: string, memory: string): Template => ({
     containers: [{ name: "app", image: "example.com/service:1", resources: { requests: { cpu, memory } } }],
   },
 });
+
+function keptApart(template: Template): Template {
+  const term = { labelSelector: { matchLabels: template.metadata.labels }, topologyKey: "kubernetes.io/hostname" };
+  const placement = {
+    affinity: { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [term] } },
+    topologySpreadConstraints: [{ ...term, maxSkew: 1, whenUnsatisfiable: "DoNotSchedule" }],
+  };
+  return { ...template, spec: { ...template.spec, ...placement } };
+}
 
 const under = ({ apiVersion, kind, metadata: { name, namespace, uid } }: KubeObject): object => ({
   namespace,
@@ -107,30 +117,43 @@ class Maker {
     };
   }
 
-  budget(name: string, namespace: string, pods: number, allowed: number): KubeObject {
+  budget(name: string, namespace: string, pods: number, allowed: number, spec: object): KubeObject {
     const counts = { expectedPods: pods, currentHealthy: pods, desiredHealthy: pods - allowed };
     return {
       apiVersion: "policy/v1",
       kind: "PodDisruptionBudget",
       metadata: this.#metadata(name, { namespace }),
-      spec: { selector: { matchLabels: { app: name } }, maxUnavailable: allowed },
+      spec: { ...spec },
       status: { observedGeneration: 1, disruptionsAllowed: allowed, ...counts },
     };
   }
 }
 
-function* workloadItems(make: Maker, workload: FleetWorkload, namespace: string): Generator<KubeObject> {
+function* workloadItems(
+  make: Maker,
+  workload: FleetWorkload,
+  namespace: string,
+  isApart: boolean,
+): Generator<KubeObject> {
   const { name, stateful, allowed, startSeconds, nodes } = workload;
-  const template = templateOf(name, "300m", "1Gi");
+  const plain = templateOf(name, "300m", "1Gi");
+  const template = isApart ? keptApart(plain) : plain;
   const top = make.controller(stateful ? "StatefulSet" : "Deployment", name, { namespace }, template, nodes.length);
   const owner = stateful ? top : make.controller("ReplicaSet", `${name}-5c4b`, under(top), template, nodes.length);
   yield* new Set([top, owner]);
   for (const [ordinal, worker] of nodes.entries()) yield make.pod(owner, ordinal, template, worker, startSeconds);
-  if (allowed !== null) yield make.budget(name, namespace, nodes.length, allowed);
+  if (allowed === null) return;
+  const spec = { selector: { matchLabels: { app: name } }, maxUnavailable: allowed };
+  yield make.budget(name, namespace, nodes.length, allowed, spec);
 }
 
 /** Owners come before what they own, and nodes before their pods. */
-export function* itemsOf(workers: number, workloads: readonly FleetWorkload[], padded: boolean): Generator<KubeObject> {
+export function* itemsOf(
+  workers: number,
+  workloads: readonly FleetWorkload[],
+  padded: boolean,
+  hard?: HardShape,
+): Generator<KubeObject> {
   const make = new Maker(padded);
   for (const index of [0, 1, 2]) yield make.node(`cp-${index}`, index, true);
   const template = templateOf("agent", "50m", "64Mi");
@@ -140,6 +163,12 @@ export function* itemsOf(workers: number, workloads: readonly FleetWorkload[], p
     yield make.node(workerName(index), index, false);
     yield make.pod(agent, index, template, index, AGENT_START_SECONDS);
   }
-  for (const [index, workload] of workloads.entries())
-    yield* workloadItems(make, workload, `team-${Math.floor(index / WORKLOADS_PER_NAMESPACE)}`);
+  for (const [index, workload] of workloads.entries()) {
+    const namespace = hard ? ONE_NAMESPACE : `team-${Math.floor(index / WORKLOADS_PER_NAMESPACE)}`;
+    const own = hard === "one-budget" ? { ...workload, allowed: null } : workload;
+    yield* workloadItems(make, own, namespace, hard === "anti-affinity" && index % 2 === 0);
+  }
+  if (hard !== "one-budget") return;
+  const pods = workloads.reduce((sum, { nodes }) => sum + nodes.length, 0);
+  yield make.budget("all", ONE_NAMESPACE, pods, Math.ceil(pods / 100), { selector: {}, maxUnavailable: "1%" });
 }

@@ -1,98 +1,125 @@
-// What `refit plan` costs on a padded dump of a large cluster, and on one a tenth of its size.
-import { spawnSync } from "node:child_process";
-import { closeSync, mkdtempSync, openSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+// What `refit plan` costs: on a large cluster against one a tenth of its size, and on hard shapes against a plain one.
+// Options: --only size|shapes  --workers 5000  --shape-workers 200,2000  --runs 1  --dumps FOLDER
+//          --against OTHER/dist/refit.js  --faster 2.5  --generator MODULE  --roughen MODULE
+import { mkdirSync, mkdtempSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { fileURLToPath } from "node:url";
+import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { z } from "zod";
-import { writeFleet } from "./fleet.ts";
+import { HARD_SHAPES } from "./fleet.ts";
+import { type DumpSource, dumpOf } from "./scale/dumps.ts";
+import { type Figures, Meter } from "./scale/meter.ts";
 
-const LIMITS = { wallSeconds: 60, peakMegabytes: 2000, ratio: 15 };
-const PLAN = ["plan", "--to", "v1.34.3", "--node-seconds", "120", "-o", "json"];
-/** Runs in the measured process, and tells what it used on descriptor 3. */
-const METER = 'process.on("exit", () => require("node:fs").writeSync(3, JSON.stringify(process.resourceUsage())));';
+const LIMITS = { wallSeconds: 60, peakMegabytes: 1500, tenfoldRatio: 15, shapeRatio: 2 };
 
-const root = fileURLToPath(new URL("..", import.meta.url));
-const usageSchema = z.object({ userCPUTime: z.number(), systemCPUTime: z.number(), maxRSS: z.number() });
-const planSchema = z.object({ steps: z.array(z.object({ pool: z.string() })), evictions: z.array(z.unknown()) });
+const path = z.string().transform((given) => resolve(given));
+const optionsSchema = z.object({
+  only: z.enum(["size", "shapes"]).optional(),
+  workers: z.coerce.number().min(20).multipleOf(10).default(5000),
+  "shape-workers": z
+    .string()
+    .default("200,2000")
+    .transform((list) => list.split(",").map(Number))
+    .pipe(z.array(z.int().min(2))),
+  runs: z.coerce.number().int().min(1).default(1),
+  dumps: path.optional(),
+  against: path.optional(),
+  faster: z.coerce.number().positive().optional(),
+  generator: path.optional(),
+  roughen: path.optional(),
+});
+type Options = z.output<typeof optionsSchema>;
 
-interface Figures {
-  readonly wallSeconds: number;
-  readonly cpuSeconds: number;
-  readonly peakMegabytes: number;
+const row = (...cells: readonly (string | number)[]): void => console.log(`| ${cells.join(" | ")} |`);
+const FIGURE_TITLES = ["Evictions", "Wall time", "CPU time", "Peak RSS"];
+
+function heading(...titles: readonly string[]): void {
+  console.log();
+  row(...titles);
+  row(...titles.map(() => "---"));
 }
 
-/** What the process wrote to descriptor 3. */
-function runNode(args: readonly string[], stdout: number | "inherit"): string {
-  const { status, output } = spawnSync(process.execPath, args, {
-    cwd: root,
-    stdio: ["ignore", stdout, "pipe", "pipe"],
-    encoding: "utf8",
-  });
-  if (status !== 0) throw new Error(`node ${args.join(" ")} ended with status ${status}:\n${output[2]}`);
-  return output[3] ?? "";
-}
+const cellsOf = ({ evictions, wallSeconds, cpuSeconds, peakMegabytes }: Figures): (string | number)[] => [
+  evictions,
+  `${wallSeconds.toFixed(1)} s`,
+  `${cpuSeconds.toFixed(1)} s`,
+  `${Math.round(peakMegabytes)} MB`,
+];
 
-function runPlan(folder: string, dump: string, planFile: string): Figures {
-  const stdout = openSync(planFile, "w");
-  const cli = ["--require", join(folder, "meter.cjs"), join(folder, "dist", "refit.js")];
-  const startedAt = performance.now();
-  const usage = usageSchema.parse(JSON.parse(runNode([...cli, ...PLAN, "--dump", dump], stdout)));
-  const wallSeconds = (performance.now() - startedAt) / 1000;
-  closeSync(stdout);
-  const cpuSeconds = (usage.userCPUTime + usage.systemCPUTime) / 1e6;
-  return { wallSeconds, cpuSeconds, peakMegabytes: (usage.maxRSS * 1024) / 1e6 };
-}
+const ratioText = (a: Figures, b: Figures): string =>
+  `${(a.wallSeconds / b.wallSeconds).toFixed(2)} times as long (CPU time: ${(a.cpuSeconds / b.cpuSeconds).toFixed(2)})`;
 
-async function measure(folder: string, workers: number): Promise<Figures> {
-  const [dump, planFile] = [join(folder, "dump.json"), join(folder, "plan.json")];
-  await writeFleet(dump, { workers, profile: "typical", seed: 1, padded: true });
-  const figures = runPlan(folder, dump, planFile);
-  const { steps, evictions } = planSchema.parse(JSON.parse(readFileSync(planFile, "utf8")));
-  const planned = steps.filter(({ pool }) => pool !== "control-plane").length;
-  if (planned !== workers) throw new Error(`The plan upgrades ${planned} of ${workers} workers.`);
-  const cells = [
-    workers,
-    `${Math.round(statSync(dump).size / 1e6)} MB`,
-    evictions.length,
-    `${figures.wallSeconds.toFixed(1)} s`,
-    `${figures.cpuSeconds.toFixed(1)} s`,
-    `${Math.round(figures.peakMegabytes)} MB`,
-  ];
-  console.log(`| ${cells.join(" | ")} |`);
-  return figures;
-}
-
-function missesOf({ wallSeconds, peakMegabytes }: Figures, ratio: number): string[] {
+/** Returns the limits that were missed. */
+async function compareSizes(
+  meter: Meter,
+  source: DumpSource,
+  { workers, against, faster }: Options,
+): Promise<string[]> {
+  const measure = async (size: number, other?: string): Promise<Figures> => {
+    const dump = await dumpOf(source, size, "padded");
+    const figures = meter.measure(dump, size, other);
+    row(other ? "the other" : "this", size, `${Math.round(statSync(dump).size / 1e6)} MB`, ...cellsOf(figures));
+    return figures;
+  };
+  heading("Build", "Workers", "Dump", ...FIGURE_TITLES);
+  const [small, large] = [await measure(workers / 10), await measure(workers)];
+  const other = against === undefined ? undefined : await measure(workers, against);
+  console.log(`\nTen times the workers take ${ratioText(large, small)}.`);
+  if (other) console.log(`The other build takes ${ratioText(other, large)}.`);
+  const isTooSlow = other && faster !== undefined && other.wallSeconds < faster * large.wallSeconds;
   return [
-    wallSeconds > LIMITS.wallSeconds && `more than ${LIMITS.wallSeconds} s`,
-    peakMegabytes > LIMITS.peakMegabytes && `more than ${LIMITS.peakMegabytes} MB`,
-    ratio > LIMITS.ratio && `more than ${LIMITS.ratio} times as long`,
-  ].filter((miss) => miss !== false);
+    large.wallSeconds > LIMITS.wallSeconds && `took more than ${LIMITS.wallSeconds} s`,
+    large.peakMegabytes > LIMITS.peakMegabytes && `took more than ${LIMITS.peakMegabytes} MB`,
+    large.wallSeconds > LIMITS.tenfoldRatio * small.wallSeconds &&
+      `took more than ${LIMITS.tenfoldRatio} times as long as that for ${workers / 10}`,
+    isTooSlow && `was less than ${faster} times as fast as the other build's`,
+  ].flatMap((miss) => (miss ? `The plan for ${workers} workers ${miss}.` : []));
 }
 
-async function compare(folder: string, workers: number): Promise<void> {
-  writeFileSync(join(folder, "package.json"), '{"type":"module"}');
-  writeFileSync(join(folder, "meter.cjs"), METER);
-  runNode([join("scripts", "build.mjs"), join(folder, "dist")], "inherit");
-  console.log("| Workers | Dump | Evictions | Wall time | CPU time | Peak RSS |\n|---|---|---|---|---|---|");
-  const small = await measure(folder, workers / 10);
-  const large = await measure(folder, workers);
-  const [ratio, cpuRatio] = [large.wallSeconds / small.wallSeconds, large.cpuSeconds / small.cpuSeconds];
-  console.log(`\nTen times the workers take ${ratio.toFixed(1)} times as long (CPU time: ${cpuRatio.toFixed(1)}).`);
-  const misses = missesOf(large, ratio);
-  if (misses.length === 0) return;
-  console.error(`The plan for ${workers} workers took ${misses.join(", and ")}.`);
-  process.exitCode = 1;
+/** Returns the limits that were missed. */
+async function compareShapes(meter: Meter, source: DumpSource, options: Options): Promise<string[]> {
+  const misses: string[] = [];
+  heading("Workers", "Shape", ...FIGURE_TITLES, "Ratio to plain");
+  for (const workers of options["shape-workers"]) {
+    const plain = meter.measure(await dumpOf(source, workers, "plain"), workers);
+    row(workers, "plain", ...cellsOf(plain), "");
+    for (const shape of HARD_SHAPES) {
+      const figures = meter.measure(await dumpOf(source, workers, shape), workers);
+      const ratio = figures.wallSeconds / plain.wallSeconds;
+      row(workers, shape, ...cellsOf(figures), ratio.toFixed(2));
+      if (ratio > LIMITS.shapeRatio)
+        misses.push(`At ${workers} workers, ${shape} took more than ${LIMITS.shapeRatio} times as long as plain.`);
+    }
+  }
+  return misses;
 }
 
-const { values: options } = parseArgs({ options: { workers: { type: "string", default: "5000" } } });
-const workers = Number(options.workers);
-if (workers >= 20 && workers % 10 === 0) {
-  const folder = mkdtempSync(join(tmpdir(), "refit-scale-"));
-  await compare(folder, workers).finally(() => rmSync(folder, { recursive: true, force: true }));
+function misuseOf({ only, against, faster, generator, roughen }: Options): string | undefined {
+  if (faster !== undefined && against === undefined) return "--faster needs --against.";
+  if (roughen !== undefined && generator === undefined) return "--roughen needs --generator.";
+  const lacksShapes = generator !== undefined && roughen === undefined && only !== "size";
+  return lacksShapes ? "--generator needs --roughen for the hard shapes, or else --only size." : undefined;
+}
+
+async function compare(scratch: string, options: Options): Promise<string[]> {
+  const { only, runs, dumps = scratch, generator, roughen } = options;
+  mkdirSync(dumps, { recursive: true });
+  const [meter, source] = [new Meter(scratch, runs), { folder: dumps, generator, roughen }];
+  return [
+    ...(only === "shapes" ? [] : await compareSizes(meter, source, options)),
+    ...(only === "size" ? [] : await compareShapes(meter, source, options)),
+  ];
+}
+
+const flags = Object.fromEntries(Object.keys(optionsSchema.shape).map((name) => [name, { type: "string" } as const]));
+const { data: options, error } = optionsSchema.safeParse(parseArgs({ options: flags }).values);
+const misuse = options ? misuseOf(options) : z.prettifyError(error);
+if (options && misuse === undefined) {
+  const scratch = mkdtempSync(join(tmpdir(), "refit-scale-"));
+  const misses = await compare(scratch, options).finally(() => rmSync(scratch, { recursive: true, force: true }));
+  for (const miss of misses) console.error(miss);
+  process.exitCode = Number(misses.length > 0);
 } else {
-  console.error(`--workers is ${options.workers}; it takes a multiple of 10, from 20 up.`);
+  console.error(misuse);
   process.exitCode = 2;
 }
