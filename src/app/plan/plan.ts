@@ -175,7 +175,8 @@ async function rehearsalOf(
   { listener, reusesRehearsal, keepsRehearsal, stop }: PlanOptions & { readonly stop: AbortSignal },
 ): Promise<WholeRehearsal> {
   // An open run has work under way, so no two moments of it are alike.
-  const file = reach && !record?.run && view.record.run?.purpose === "change" ? keptFileFor(reach) : undefined;
+  const isNewChange = !record?.run && view.record.run?.purpose === "change";
+  const file = reach && isNewChange && (reusesRehearsal || keepsRehearsal) ? keptFileFor(reach) : undefined;
   const kept = file && reusesRehearsal ? await readKept(file) : undefined;
   // Nothing is awaited between the digest and the rehearsal's copy of the world, so no watch can come between them.
   const inputs = file && (kept || keepsRehearsal) ? inputsOf(view, timings) : undefined;

@@ -2,9 +2,10 @@ import { operatorOf } from "../../knowledge/operators.ts";
 import { refOf } from "../../model/names.ts";
 import { listOf, plural, type Reason } from "../../model/reason.ts";
 import type { Budget, PodInfo } from "../../model/world/objects.ts";
-import { isFinished } from "../../model/world/podIndex.ts";
+import { type BudgetPods, isFinished } from "../../model/world/podIndex.ts";
 import type { World } from "../../model/world/world.ts";
 import { damagedNodes } from "../cluster/corrections.ts";
+import { Memo } from "../memo.ts";
 import type { View } from "../view.ts";
 import { hasError, podName } from "./pods.ts";
 import { replicasOf } from "./replicas.ts";
@@ -26,6 +27,15 @@ export function spends(pod: PodInfo, budget: Budget): boolean {
   return !budget.alwaysEvictsUnhealthy && !isWhole;
 }
 
+/** By a budget's samples, of which one budget may have thousands. */
+const operated = new WeakMap<readonly PodInfo[], boolean>();
+
+function hasOperatorsPods({ samples }: BudgetPods): boolean {
+  const answer = operated.get(samples) ?? samples.some((pod) => operatorOf(pod) !== undefined);
+  operated.set(samples, answer);
+  return answer;
+}
+
 /**
  * Operators such as Rook and Longhorn loosen their budgets when they see a cordon, and KubeVirt and Strimzi move a pod
  * when they see an eviction of it. So the numbers of these budgets do not tell whether a drain can end.
@@ -33,7 +43,7 @@ export function spends(pod: PodInfo, budget: Budget): boolean {
 export const isOperatorManaged = (world: World, budget: Budget): boolean =>
   budget.owner !== undefined ||
   /^(rook-ceph-|instance-manager-)/.test(budget.name) ||
-  world.pods.underBudget(budget.uid).samples.some((pod) => operatorOf(pod) !== undefined);
+  hasOperatorsPods(world.pods.underBudget(budget.uid));
 
 /** The pod is not Ready, and not merely starting. */
 export const isSick = ({ now }: View, pod: PodInfo, startSeconds = 0): boolean =>
@@ -65,11 +75,18 @@ export function awaitsMissingPods(world: World, budget: Budget): boolean {
 const isMovedByCorrection = (view: View, { phase, node = "" }: PodInfo): boolean =>
   phase === "Pending" && damagedNodes(view).has(node);
 
+const starting = new Memo<boolean>();
+
 /** The budget's pods that are unhealthy and not on their way back. */
 function sickPodsOf(view: View, budget: Budget): PodInfo[] {
   const { world, now } = view;
-  const pods = [...world.pods.underBudget(budget.uid).values()];
-  if (pods.every((pod) => pod.ready || (!pod.trouble && now - pod.createdAt <= START_ALLOWANCE_MS))) return [];
+  const under = world.pods.underBudget(budget.uid);
+  // Each pod of each node that is about to start asks, and one budget may have thousands that are starting.
+  const areStarting = starting.get(world, budget.uid, [world.pods.budgetStamp(budget.uid), now], () =>
+    [...under.unready].every((pod) => !pod.trouble && now - pod.createdAt <= START_ALLOWANCE_MS),
+  );
+  if (areStarting) return [];
+  const pods = [...under.values()];
   const startSeconds = pods.reduce((most, pod) => Math.max(most, pod.startSeconds ?? 0), 0);
   return pods.filter((pod) => isSick(view, pod, startSeconds) && !isMovedByCorrection(view, pod));
 }

@@ -34,4 +34,6 @@ const loads = new Memo<DrainLoad>();
 
 /** Of all the pods that must leave the node. */
 export const drainLoadOn = (world: World, node: string): DrainLoad =>
-  loads.get(world, node, [world.pods.nodeStamp(node), drainRulesOn(world, node)], () => drainLoadOf(world, podsToLeave(world, node)));
+  loads.get(world, node, [world.pods.nodeStamp(node), drainRulesOn(world, node)], () =>
+    drainLoadOf(world, podsToLeave(world, node)),
+  );
