@@ -4,6 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { parse } from "yaml";
+import { planFor } from "../../src/app/library.ts";
 import { plan } from "../../src/index.ts";
 import { read } from "./testing/files.ts";
 
@@ -25,6 +26,6 @@ test("the practice cluster is blocked until ledger has a second replica", async 
 
   const manifest = parse(shop);
   manifest.spec.drain = { surgeSingleReplicas: true };
-  const { ok, workloads } = await plan({ manifest });
+  const { ok, workloads } = await planFor({ manifest });
   expect([ok, workloads.find(({ workload }) => workload.endsWith("/ledger")).harms]).toEqual([true, []]);
 });
