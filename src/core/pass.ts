@@ -16,6 +16,7 @@ export class Pass implements RunView {
   readonly now: number;
   readonly spec: Spec;
   readonly attempts: ReadonlyMap<string, Attempt>;
+  readonly answers = new Map<string, Verdict>();
   readonly intents = new Map<string, Intent>();
   readonly events: RunEvent[] = [];
   /** All but the notes. */

@@ -65,12 +65,9 @@ export function inTurn(...questions: readonly (() => Verdict)[]): Verdict {
   return questions.reduce((verdict, ask) => (verdict.allowed ? both(verdict, ask()) : verdict), ALLOW);
 }
 
-const answers = new WeakMap<RunView, Map<string, Verdict>>();
-
 /** For a question that one pass asks for each of many pods or nodes. */
 export function askOnce(view: RunView, question: string, ask: () => Verdict): Verdict {
-  const known = answers.get(view) ?? new Map<string, Verdict>();
-  const verdict = known.get(question) ?? ask();
-  answers.set(view, known.set(question, verdict));
+  const verdict = view.answers.get(question) ?? ask();
+  view.answers.set(question, verdict);
   return verdict;
 }

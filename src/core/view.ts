@@ -4,6 +4,7 @@ import type { ClusterRecord, Run, Task } from "../model/record.ts";
 import type { Spec } from "../model/spec/spec.ts";
 import type { Traits } from "../model/traits.ts";
 import type { World } from "../model/world/world.ts";
+import type { Verdict } from "./verdict.ts";
 
 /** All that a decision may depend on. The spec is `record.spec`. */
 export interface View {
@@ -22,4 +23,6 @@ export interface RunView extends View {
   /** By node, oldest first. */
   readonly tasks: ReadonlyMap<string, Task>;
   readonly attempts: ReadonlyMap<string, Attempt>;
+  /** For `askOnce`. In a WeakMap they would keep each pass, which they refer to, until a full garbage collection. */
+  readonly answers: Map<string, Verdict>;
 }

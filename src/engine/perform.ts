@@ -53,26 +53,27 @@ export function perform(ports: Ports, action: Action, context: Context): Promise
   const { cluster, distribution, provider, hooks } = ports;
   const { world, spec, epoch, signal } = context;
   const fencing = (): FencingToken => ({ epoch, signal: signal(), limitSeconds: spec.rollout.nodeTimeoutSeconds });
+  const withdrawal = (): AbortSignal | undefined => (cluster.sendsAtOnce ? undefined : signal());
   switch (action.kind) {
     case "editNode":
-      return cluster.editNode(action.node, action.edit, signal()).then(async () => {
+      return cluster.editNode(action.node, action.edit, withdrawal()).then(async () => {
         if (action.edit.add?.includes("cordon")) await seeAllPodsOn(ports, world, action.node);
         return DONE;
       });
     case "deleteNode":
-      return cluster.deleteNode(action.node, action.uid, signal()).then(done);
+      return cluster.deleteNode(action.node, action.uid, withdrawal()).then(done);
     case "evict":
-      return cluster.evict(action.pod, action.graceSeconds, signal());
+      return cluster.evict(action.pod, action.graceSeconds, withdrawal());
     case "deletePod":
-      return cluster.deletePod(action.pod, action.graceSeconds, signal()).then(done);
+      return cluster.deletePod(action.pod, action.graceSeconds, withdrawal()).then(done);
     case "createTestPod":
-      return cluster.createTestPod(action.node, action.name, signal());
+      return cluster.createTestPod(action.node, action.name, withdrawal());
     case "deleteTestPod":
       return cluster.deleteTestPod(action.name).then(done);
     case "readPodWarning":
       return cluster.podWarning(action.pod).then((note) => ({ state: "done", note }));
     case "scale":
-      return cluster.scale(action.target, action.from, action.to, signal()).then(done);
+      return cluster.scale(action.target, action.from, action.to, withdrawal()).then(done);
     case "step":
       return distribution.run(action.step, fencing()).then(async () => {
         if (action.step.name !== "prepare" || !distribution.checkSettings) return DONE;

@@ -13,6 +13,8 @@ export type Sink = (change: Change) => void;
  * reason. One that is already on its way is awaited to its answer, so that the caller knows when it is over.
  */
 export interface Cluster {
+  /** No write ever waits, so none is given a signal. Making one for each eviction is slow in a large rehearsal. */
+  readonly sendsAtOnce?: true;
   /**
    * Resolves once everything has been told once, and rejects if that cannot be done. From then on it never gives up:
    * it tells `api` down when it loses touch, and up again only once it has caught up.

@@ -152,7 +152,8 @@ export async function rehearse(view: RehearsedView, assumed: Assumed, round: Rou
     changing: record.run?.tasks.filter(isChanging),
     poolOf,
   });
-  const { cluster, provider, distribution, hooks, addons } = simulation;
+  const { provider, distribution, hooks, addons } = simulation;
+  const cluster = { ...simulation.cluster, sendsAtOnce: true } as const;
   const ports = { clock, cluster, provider, distribution, hooks, addons, store: memoryStore(unpaused(record)) };
   const finished: Finished[] = [];
   const addonSteps: AddonStep[] = [];

@@ -117,8 +117,8 @@ export class EvictionGuard {
       other.ready
         ? other.createdAt > newestPodAt
         : !other.terminating && (isUnschedulable(other) || other.createdAt < newestPodAt);
+    if (replicas.some(endsTrial) || short.includes(replicas.uid)) return false;
     if (replicas.count((other) => other === pod || this.#stays(other)) >= wanted) return false;
-    if (short.includes(replicas.uid) || replicas.some(endsTrial)) return false;
     this.#onTrial.add(replicas.uid);
     return true;
   }

@@ -2,6 +2,8 @@
 import { isInstanceManager } from "../../knowledge/operators.ts";
 import type { Reason } from "../../model/reason.ts";
 import type { PodInfo } from "../../model/world/objects.ts";
+import { isFinished } from "../../model/world/podIndex.ts";
+import type { World } from "../../model/world/world.ts";
 import { neverAllows } from "../drain/budgets.ts";
 import { doNotDisruptReason, isWaitedFor } from "../drain/doNotDisrupt.ts";
 import { isPinned, objectsOf, podName } from "../drain/pods.ts";
@@ -69,8 +71,34 @@ function fateOf(view: View, { pod, node, change }: Leaver): Issue | undefined {
   });
 }
 
+/** Whether a controller would have a serving pod left, whichever node were drained beside the busy ones. */
+function outlastsAnyDrain(world: World, controller: string, busy: ReadonlySet<string>): boolean {
+  let first: string | undefined;
+  for (const { pod } of world.pods.ownedBy(controller).slots) {
+    if (!isServing(world, pod) || isFinished(pod) || busy.has(pod.node ?? "")) continue;
+    first ??= pod.node;
+    if (pod.node !== first) return true;
+  }
+  return false;
+}
+
+/** Those that may hold a workload's last pod. Going by controller first is far quicker than judging every node's pods. */
+function nodesAtRisk({ world, record }: View): Set<string | undefined> {
+  const busy = new Set(record.run?.tasks.map(({ node }) => node));
+  const [verdicts, nodes] = [new Map<string, boolean>(), new Set<string | undefined>()];
+  for (const { owner, node } of world.pods.all.values()) {
+    if (!owner) continue;
+    if (!verdicts.has(owner.uid)) verdicts.set(owner.uid, outlastsAnyDrain(world, owner.uid, busy));
+    if (!verdicts.get(owner.uid)) nodes.add(node);
+  }
+  return nodes;
+}
+
 function lastPodChecks(view: View, { touched }: Scope): Issue[] {
-  const reasons = [...touched].flatMap(([node, { removes }]) => lastPodsOn(view, node, removes));
+  const atRisk = nodesAtRisk(view);
+  const reasons = [...touched].flatMap(([node, { removes }]) =>
+    atRisk.has(node) ? lastPodsOn(view, node, removes) : [],
+  );
   return reasons.flatMap((reason): Issue[] => {
     const [, workload = ""] = reason.objects;
     if (reason.code !== "LastReadyPod") return [];

@@ -163,15 +163,16 @@ function noteConfigured(pass: Pass, node: string): void {
 }
 
 export const phase: StageWork = (pass, untouched) => {
-  const [name, ...later] = untouched.phases;
+  const name = untouched.phases[0];
   if (name === undefined) return STAGE_DONE;
   // Maintenance that was asked of an open run may yet join this task, and spare the node a second drain.
   if (!untouched.touched && untouched.kind === "update" && awaitsSurvey(pass.run)) return STAGE_WAITS;
   const checked = !untouched.touched || untouched.recheck ? checkBeforeChange(pass, untouched) : STAGE_DONE;
   if (checked.is !== "done") return checked;
   const task = touch(pass, untouched);
-  const reboots = pass.traits.phases.some((declared) => declared.name === name && declared.when === "reboot");
-  if (reboots && task.maintenance?.ifNeeded) return askAboutReboot(pass, task, task.maintenance);
+  const reboots = (declared: Phase): boolean => declared.name === name && declared.when === "reboot";
+  if (task.maintenance?.ifNeeded && pass.traits.phases.some(reboots))
+    return askAboutReboot(pass, task, task.maintenance);
   const ran = runStep(pass, task, name, () => ({
     bootId: task.bootId,
     via: minorsPassed(pass, task.node, task.version),
@@ -187,7 +188,7 @@ export const phase: StageWork = (pass, untouched) => {
   const endedAt = pass.attempts.get(stepKey(task, name))?.endedAt ?? pass.now;
   if (missing) return awaitProof(pass, task, `${missing}, although the step "${name}" ended well`, endedAt);
   if (when === "configuration" && task.kind === "components") noteConfigured(pass, task.node);
-  return { is: "moved", to: { stage: "phase", phases: later, ran: [...(task.ran ?? []), name] } };
+  return { is: "moved", to: { stage: "phase", phases: task.phases.slice(1), ran: [...(task.ran ?? []), name] } };
 };
 
 function peerOf(pass: Pass): string | undefined {

@@ -125,10 +125,10 @@ function downloadsFor(pass: Pass, step: Step): readonly Download[] {
   return downloadLists.get(pass.world, "", inputs, () => listDownloads(pass, step));
 }
 
-function awaitDownloads(pass: Pass, version: string, pending: readonly Download[]): false {
-  const [begun, unbegun]: [Download[], Download[]] = [[], []];
-  for (const download of pending) (pass.attempts.has(download.key) ? begun : unbegun).push(download);
-  const next = unbegun.slice(0, Math.max(0, MOST_AT_ONCE - begun.length));
+/** `begun` are those of `pending` that have been asked for. */
+function awaitDownloads(pass: Pass, version: string, pending: readonly Download[], begun: readonly Download[]): false {
+  const firsts = pending.slice(0, MOST_AT_ONCE).filter((download) => !begun.includes(download));
+  const next = firsts.slice(0, Math.max(0, MOST_AT_ONCE - begun.length));
   for (const download of [...begun, ...next]) pursue(pass, download);
   const reason = (downloads: readonly Download[], verb: string) => {
     const nodes = downloads.map(({ node }) => node);
@@ -146,17 +146,18 @@ export function prepareHosts(pass: Pass, step: Step): boolean {
   const mark = `prepared/${step.version}`;
   if (pass.run.passed.includes(mark)) return true;
   const downloads = downloadsFor(pass, step);
-  const pending: Download[] = [];
+  const [pending, begun]: [Download[], Download[]] = [[], []];
   const failed: (Download & Failure)[] = [];
   const unchecked = new Map<string, string[]>();
   for (const download of downloads) {
-    const progress = progressOf(pass, download);
-    if (progress.state === "pending") pending.push(download);
+    const progress = pass.attempts.has(download.key) ? progressOf(pass, download) : undefined;
+    if (progress?.state === "pending") begun.push(download);
+    if (!progress || progress.state === "pending") pending.push(download);
     else if (progress.state === "failed") failed.push({ ...download, ...progress });
     else if (progress.note && !unchecked.get(progress.note)?.push(download.node))
       unchecked.set(progress.note, [download.node]);
   }
-  const workers = downloads.filter(({ controlPlane }) => !controlPlane).length;
+  const workers = failed.length > 0 ? downloads.filter(({ controlPlane }) => !controlPlane).length : 0;
   const tolerated = Math.min(Math.ceil(workers * TOLERATED.share), TOLERATED.most, Math.max(0, workers - 1));
   if (
     failed.length > tolerated ||
@@ -165,7 +166,7 @@ export function prepareHosts(pass: Pass, step: Step): boolean {
     for (const failure of failed.slice(0, MOST_NAMED)) halt(pass, [failure.node], failure);
     return false;
   }
-  if (pending.length > 0) return awaitDownloads(pass, step.version, pending);
+  if (pending.length > 0) return awaitDownloads(pass, step.version, pending, begun);
   const keys = downloads.map(({ key }) => key);
   if (failed.length === 0) notePreparation(pass, keys, Math.ceil(keys.length / MOST_AT_ONCE));
   for (const [note, nodes] of unchecked) pass.tell("milestone", `On ${listOf(nodes)}: ${note}`);

@@ -7,19 +7,21 @@ import type { PodInfo } from "../world/objects.ts";
 export function changedPod(pod: PodInfo, changes: Partial<PodInfo>): PodInfo {
   const copy = {
     uid: pod.uid,
-    namespace: pod.namespace,
-    name: pod.name,
     node: pod.node,
-    createdAt: pod.createdAt,
-    labels: pod.labels,
     owner: pod.owner,
-    mirror: pod.mirror,
-    component: pod.component,
-    images: pod.images,
     phase: pod.phase,
     ready: pod.ready,
-    trouble: pod.trouble,
     terminating: pod.terminating,
+    createdAt: pod.createdAt,
+    mirror: pod.mirror,
+    namespace: pod.namespace,
+    trouble: pod.trouble,
+    startSeconds: pod.startSeconds,
+    graceSeconds: pod.graceSeconds,
+    name: pod.name,
+    labels: pod.labels,
+    component: pod.component,
+    images: pod.images,
     critical: pod.critical,
     priority: pod.priority,
     neverPreempts: pod.neverPreempts,
@@ -33,8 +35,6 @@ export function changedPod(pod: PodInfo, changes: Partial<PodInfo>): PodInfo {
     doNotDisrupt: pod.doNotDisrupt,
     runsOnce: pod.runsOnce,
     pinned: pod.pinned,
-    graceSeconds: pod.graceSeconds,
-    startSeconds: pod.startSeconds,
   } satisfies Record<keyof PodInfo, unknown>;
   return Object.assign(copy, changes);
 }

@@ -70,20 +70,23 @@ export function slimPod(metadata: Fields, spec: Fields, status: Fields): PodInfo
   const mirror = MIRROR_ANNOTATION in annotations;
   const ready = isTrue(conditionOf(status, "Ready"));
   return {
+    // What a search among many pods reads comes first, so that it lies together in memory.
     uid,
-    namespace,
-    name,
     node: share(text(spec.nodeName)) || undefined,
-    createdAt: time(metadata.creationTimestamp) ?? 0,
-    labels: podLabels,
     owner: mirror ? undefined : controllerOf(metadata, namespace),
-    mirror,
-    component: mirror && namespace === "kube-system" ? componentOf(name, podLabels, annotations, spec) : undefined,
-    images: imagesOf(spec),
     phase: PHASES.find((phase) => phase === status.phase) ?? "Pending",
     ready,
-    trouble: ready ? undefined : troubleOf(status),
     terminating: Boolean(metadata.deletionTimestamp),
+    createdAt: time(metadata.creationTimestamp) ?? 0,
+    mirror,
+    namespace,
+    trouble: ready ? undefined : troubleOf(status),
+    startSeconds: startSecondsOf(spec, status),
+    graceSeconds: number(spec.terminationGracePeriodSeconds) ?? 30,
+    name,
+    labels: podLabels,
+    component: mirror && namespace === "kube-system" ? componentOf(name, podLabels, annotations, spec) : undefined,
+    images: imagesOf(spec),
     critical: CRITICAL_CLASSES.has(text(spec.priorityClassName)),
     priority: (number(spec.priority) ?? CRITICAL_CLASSES.get(text(spec.priorityClassName))) || undefined,
     neverPreempts: spec.preemptionPolicy === "Never" || undefined,
@@ -98,7 +101,5 @@ export function slimPod(metadata: Fields, spec: Fields, status: Fields): PodInfo
     doNotDisrupt: DO_NOT_DISRUPT_ANNOTATIONS.find((key) => annotations[key] === "true"),
     runsOnce: spec.restartPolicy === "Never" || spec.restartPolicy === "OnFailure" || undefined,
     pinned: setsNodeName(metadata.managedFields) || undefined,
-    graceSeconds: number(spec.terminationGracePeriodSeconds) ?? 30,
-    startSeconds: startSecondsOf(spec, status),
   };
 }
