@@ -103,7 +103,7 @@ export const SAFE: ReadonlySet<string> = new Set([
   ),
   ...fields(
     "rollout",
-    "steadySeconds nodeTimeoutSeconds podStartSeconds validationTimeoutSeconds storageTimeoutSeconds",
+    "maxUnavailable steadySeconds nodeTimeoutSeconds podStartSeconds validationTimeoutSeconds storageTimeoutSeconds",
   ),
   ...fields("drain", "enabled timeoutSeconds onTimeout emptyDir ownerless localVolumes gracePeriodSeconds"),
   ...fields("drain", "volumeDetachSeconds loadBalancerSeconds surgeSingleReplicas emptyDirOf doNotDisruptSeconds"),

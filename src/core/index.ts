@@ -36,6 +36,7 @@ export { holderOf } from "./errands/heldOut.ts";
 export { withErrands } from "./errands/orders.ts";
 export { limitsOf, resolveLimit } from "./guard/limits.ts";
 export { regressionsOf } from "./guard/regressions.ts";
+export { poolsAtOnce, sharedLimitOf } from "./guard/sharedLimit.ts";
 export { isAskedAlready, onlyMaintains, SURVEYED } from "./maintenance/asked.ts";
 export { unsupportedMaintenance } from "./maintenance/refusals.ts";
 export { asSurveyed, type Subject, subjectsOf } from "./maintenance/survey.ts";

@@ -85,6 +85,8 @@ export function rigFrom(dice, { driver = dice.pick(Object.keys(DRIVERS)), terse,
     hooks: { commands: oneIn(2) ? [{ name: "all", on: HOOKS, command: ["true"] }] : [] },
     gates: oneIn(2) ? [{ name: "load", command: ["true"] }] : [],
   };
+  // It goes by throws that have been made, so that a seed keeps its cluster and its faults.
+  if ((count + free) % 2 === 0) fields.rollout.maxUnavailable = [1, 2, "25%"][(planes + free) % 3];
   const timings = {
     nodeSeconds: 10,
     controlPlaneSeconds: 10,

@@ -94,6 +94,22 @@ export const MUTANTS = [
   ),
   mutant(
     "S5",
+    "one node too many is out across the pools",
+    "core/rollout/pipeline.ts",
+    "if (isAvailable(node)) shared--;",
+    "",
+    scenarios("sharedLimit"),
+  ),
+  mutant(
+    "S5",
+    "nodes that are out in other pools do not count against the shared limit",
+    "core/guard/sharedLimit.ts",
+    "unavailable += Math.max(0, desired - available);",
+    "unavailable = Math.max(0, desired - available);",
+    STORM,
+  ),
+  mutant(
+    "S5",
     "one machine too many is added",
     "core/guard/limits.ts",
     "this.#machines < this.#mostMachines",

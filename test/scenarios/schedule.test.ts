@@ -149,12 +149,29 @@ describe("moving ahead", () => {
 
   it("S13: moves no more than the upgraded nodes can hold, counting pods that are yet to be made", async () => {
     const node = { allocatable: { milliCpu: 4000, memoryBytes: 16 * GIB } };
-    const fields = { kind: "StatefulSet", maxUnavailable: 1, pod: { requests: { milliCpu: 1000, memoryBytes: GIB } } };
+    const pod = { requests: { milliCpu: 1000, memoryBytes: GIB } };
+    // Their pods are slow enough for each to be worth moving by itself.
+    const fields = { kind: "StatefulSet", maxUnavailable: 1, startSeconds: 200, pod };
     const parts = [2, 3, 3, 3, 3].map((number, index) => app(`db${index}`, on(number), fields));
     const scenario = cluster(3, parts, { node });
     await scenario.complete();
     expect(movedAhead(scenario).map(({ replacementNode }) => replacementNode)).toEqual(on(1, 1, 1));
   });
+
+  it.each([
+    [3, 3],
+    [4, 0],
+  ])(
+    "with room for three, moves of a node's %i quick pods %i, since only an empty node saves time",
+    async (pods, moved) => {
+      const node = { allocatable: { milliCpu: 4000, memoryBytes: 16 * GIB } };
+      const fields = { kind: "StatefulSet", startSeconds: 5, pod: { requests: { milliCpu: 1000, memoryBytes: GIB } } };
+      const parts = [2, ...upTo(pods).map(() => 3)].map((number, index) => app(`db${index}`, on(number), fields));
+      const scenario = cluster(3, parts, { node });
+      await scenario.complete();
+      expect(movedAhead(scenario).length).toBe(moved);
+    },
+  );
 
   it("gives the canary's room to the workload that sets the pace, so that none of its pods moves again", async () => {
     const node = { allocatable: { milliCpu: 5000, memoryBytes: 16 * GIB } };

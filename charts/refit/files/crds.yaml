@@ -1417,9 +1417,12 @@ spec:
                   type: object
                   properties:
                     poolConcurrency:
-                      description: How many pools roll at once, in the order of the list.
+                      description: How many pools roll at once, in the order of the list. With `maxUnavailable`, 1 sets no limit.
                       type: integer
                       minimum: 1
+                    maxUnavailable:
+                      description: How many workers may be out of service across all pools; rounds down, and is at least 1. With it the pools roll together, each also within its own limit.
+                      x-kubernetes-int-or-string: true
                     canary:
                       type: object
                       properties:

@@ -46,10 +46,13 @@ export function rebootsText({ pools, maintenance }: PlanReport): string {
 }
 
 export function limitsText({ policy: { rollout } }: PlanReport): string {
-  const { poolConcurrency, canary, nodeTimeoutSeconds } = rollout;
+  const { poolConcurrency, maxUnavailable, canary, nodeTimeoutSeconds } = rollout;
   const soak = canary.soakSeconds > 0 ? `, healthy for ${durationText(canary.soakSeconds)}` : "";
   return joined([
-    `${plural(poolConcurrency, "pool")} at a time`,
+    maxUnavailable !== undefined && poolConcurrency === 1
+      ? "all pools together"
+      : `${plural(poolConcurrency, "pool")} at a time`,
+    maxUnavailable !== undefined && `at most ${maxUnavailable || 1} of all workers unavailable`,
     `a canary of ${plural(canary.nodes, "worker")}${soak}`,
     `a step that takes over ${durationText(nodeTimeoutSeconds)} halts the run`,
   ]);

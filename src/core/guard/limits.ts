@@ -4,21 +4,20 @@ import { isHeldOut } from "../../model/heldOut.ts";
 import { nodeRef, poolRef } from "../../model/names.ts";
 import { listOf, type Reason } from "../../model/reason.ts";
 import type { Task } from "../../model/record.ts";
-import type { Limit } from "../../model/spec/scalars.ts";
 import type { NodeInfo } from "../../model/world/objects.ts";
 import { censusOf, isAvailable, lacksPeers } from "../cluster/census.ts";
 import type { Pool } from "../cluster/pools.ts";
 import { fallsBackToRemoveFirst } from "../cluster/spares.ts";
 import { holderOf } from "../errands/heldOut.ts";
 import type { View } from "../view.ts";
+import { resolveLimit } from "./resolveLimit.ts";
+import { sharedSpare } from "./sharedLimit.ts";
+
+export { resolveLimit };
 
 export interface Limits {
   readonly unavailable: number;
   readonly surge: number;
-}
-
-export function resolveLimit(limit: Limit, size: number, round: (value: number) => number): number {
-  return typeof limit === "number" ? limit : round((Number.parseInt(limit, 10) * size) / 100);
 }
 
 /** Surge is rounded up and unavailable down, as for a Deployment, and one node may be out when both come to nothing. */
@@ -66,6 +65,10 @@ export class Allowance {
   get spare(): number {
     return this.#available - this.#fewestAvailable;
   }
+  /** False for starts that take no worker out of service. */
+  get isCounted(): boolean {
+    return Number.isFinite(this.#fewestAvailable);
+  }
   get machines(): number {
     return this.#machines;
   }
@@ -101,7 +104,7 @@ export function canStillSpare(view: View, pool: Pool, task: Task): boolean {
   const desired = isInPlace ? pool.nodes.length : (pool.replicas ?? size);
   const limits = limitsNow(view, pool, desired);
   const unavailable = Math.max(limits.unavailable, Number(task.kind === "drain"));
-  return new Allowance({ ...limits, unavailable }, { desired, available }).spare >= 0;
+  return new Allowance({ ...limits, unavailable }, { desired, available }).spare >= 0 && sharedSpare(view, pool) >= 0;
 }
 
 export function limitSpentReason(pool: Pool, limit: number): Reason {

@@ -8,6 +8,7 @@ import { dueOn } from "../cluster/drift/maintenance.ts";
 import { fleetOf, goalAt, type Pool } from "../cluster/pools.ts";
 import { mayFinish } from "../guard/index.ts";
 import { Allowance, limitSpentReason, limitsOf } from "../guard/limits.ts";
+import { poolsAtOnce } from "../guard/sharedLimit.ts";
 import { FilterCache } from "../memo.ts";
 import type { Pass } from "../pass.ts";
 import { updateInPlace } from "../rollout/inPlace.ts";
@@ -42,7 +43,7 @@ function maintainInService(pass: Pass, pool: Pool): PoolProgress {
   const allowance = pool.controlPlane
     ? allowanceFor(1 - busy)
     : new Allowance(limits, { desired, available: desired - out - busy }, Math.min(limits.unavailable - busy, turns));
-  const { started, isHeld } = startNodes(pass, {
+  const { started, isHeld, isObstructed } = startNodes(pass, {
     pool,
     candidates: pool.controlPlane
       ? inControlPlaneOrder(pass, waiting)
@@ -56,7 +57,7 @@ function maintainInService(pass: Pass, pool: Pool): PoolProgress {
     pass.hold("note", () => turnReason(pool, waiting.length - started, `${atOnce} at a time`));
     return "busy";
   }
-  pass.hold("timed", () => limitSpentReason(pool, limits.unavailable));
+  if (!isObstructed) pass.hold("timed", () => limitSpentReason(pool, limits.unavailable));
   return "blocked";
 }
 
@@ -74,7 +75,7 @@ export function pursueMaintenance(pass: Pass): Advance {
   if (maintainPool(pass, controlPlane) !== "done") return "waiting";
   const progress: PoolProgress[] = [];
   for (const pool of workers) {
-    const hasTurn = progress.filter((each) => each === "busy").length < pass.spec.rollout.poolConcurrency;
+    const hasTurn = progress.filter((each) => each === "busy").length < poolsAtOnce(pass.spec);
     if (hasTurn || tasksIn(pass, pool) > 0) progress.push(maintainPool(pass, pool));
   }
   const isOver = progress.every((each) => each === "done") && pass.tasks.size === 0;

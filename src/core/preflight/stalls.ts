@@ -133,8 +133,12 @@ function stallsOfReason(view: View, real: World, reason: Reason, ofDrains: reado
     const stall = stallAtGuard(view, pod, guard, node);
     return [stall ?? { subject: world.workloadRefOf(pod), nodes: nodesIn(reason), misfit: misfit(), guard }];
   }
-  const [budget] = pod && reason.code === "WorkloadUnhealthy" ? world.pods.budgetsOf(pod.uid) : [];
-  if (budget) return [stallAtBudget(view, budget, node) ?? []].flat();
+  const [budget] = pod ? world.pods.budgetsOf(pod.uid) : [];
+  if (pod && budget && reason.code === "StallPredicted") {
+    const [misfit, spent] = [misfitOf(view, pod, node), spentBudget(world, budget, node)];
+    return [{ subject: world.workloadRefOf(pod), nodes: nodesIn(reason), misfit, budget: spent }];
+  }
+  if (budget && reason.code === "WorkloadUnhealthy") return [stallAtBudget(view, budget, node) ?? []].flat();
   if (reason.code === "DrainTimedOut") return ofDrains.filter(({ nodes }) => nodes[0] === node);
   // A drain that has failed its node, or that a group carries out, is still to be seen.
   const isCordoned = (name: string): boolean =>

@@ -11,6 +11,7 @@ import { curesFor, isOutdated, outdatedNodes } from "../cluster/drift/index.ts";
 import { isUnfinished, type Pool, revisionOn } from "../cluster/pools.ts";
 import { obstaclesOn } from "../drain/obstacles.ts";
 import { Allowance, limitSpentReason, limitsOf } from "../guard/limits.ts";
+import { sharedSpare } from "../guard/sharedLimit.ts";
 import { onlyMaintains } from "../maintenance/asked.ts";
 import { shareOf, startMaintenance } from "../maintenance/tasks.ts";
 import { FilterCache } from "../memo.ts";
@@ -31,6 +32,7 @@ import {
   startNodes,
   tasksIn,
   turnReason,
+  waitForSharedLimit,
 } from "./pipeline.ts";
 
 // The in-place method: each node is drained, changed on its own host, and returned to service.
@@ -149,7 +151,10 @@ function startWorkers(pass: Pass, pool: Pool, goal: Goal, nodes: readonly NodeIn
     pool,
     candidates: whileThereIsRoom(),
     allowance,
-    obstaclesOf: ({ name }) => obstaclesOn(pass, name, false),
+    obstaclesOf(node) {
+      const obstacles = obstaclesOn(pass, node.name, false);
+      return obstacles.length > 0 ? obstacles : headroom.obstaclesOn(node);
+    },
     start(node) {
       if (!reservation.allows(node)) return "stop";
       return headroom.allows(node) ? startUpdate(pass, node, pool, goal) : "later";
@@ -181,7 +186,9 @@ function updateWorkers(pass: Pass, pool: Pool, goal: Goal): PoolProgress {
   const cordoned = out.filter((node) => node.ready || isUnfinished(node) || damagedNodes(pass).has(node.name));
   let isMoving = startWorkers(pass, pool, goal, cordoned, upTo(Infinity));
   const hasRoom = upTo(allowance.spare).starts > 0;
-  if (hasRoom) {
+  // Putting the nodes in order is wasted while other pools hold the whole of the shared limit.
+  if (hasRoom && sharedSpare(pass, pool) <= 0) isMoving = waitForSharedLimit(pass) === "busy" || isMoving;
+  else if (hasRoom) {
     const inService = outdated.filter((node) => isAvailable(node) && isWaiting(node));
     isMoving = startWorkers(pass, pool, goal, inService, allowance) || isMoving;
   }

@@ -10,6 +10,7 @@ import { isUnfinished } from "../cluster/pools.ts";
 import { obstaclesOn, unschedulableIfRemoved } from "../drain/obstacles.ts";
 import { mayStart } from "../guard/index.ts";
 import { Allowance } from "../guard/limits.ts";
+import { sharedLimitReason, sharedSpare } from "../guard/sharedLimit.ts";
 import type { Pass } from "../pass.ts";
 import { inDrainOrder } from "../schedule/choose.ts";
 import { memberOn } from "../tasks/etcdStages.ts";
@@ -48,11 +49,16 @@ export interface BatchResult {
 export function startNodes(pass: Pass, batch: Batch): BatchResult {
   const { pool, allowance } = batch;
   const result = { started: 0, isHeld: false, isObstructed: false };
+  let shared = allowance.starts > 0 && allowance.isCounted ? sharedSpare(pass, pool) : Number.POSITIVE_INFINITY;
   for (const node of allowance.starts > 0 ? batch.candidates : []) {
     if (pass.tasks.has(node.name)) continue;
     if (!(batch.hasBudget?.(node) ?? allowance.canTakeOut(node))) {
       if (isAvailable(node)) break;
       continue;
+    }
+    if (shared <= 0 && isAvailable(node)) {
+      result[waitForSharedLimit(pass) === "busy" ? "isHeld" : "isObstructed"] = true;
+      break;
     }
     if (reportObstacles(pass, batch.obstaclesOf(node))) {
       result.isObstructed = true;
@@ -61,11 +67,19 @@ export function startNodes(pass: Pass, batch: Batch): BatchResult {
     const outcome = pass.apply(batch.guard?.(node) ?? mayStart(pass, pool, node)) ? batch.start(node) : "stop";
     if (outcome === "started") {
       allowance.takeOut(node);
+      if (isAvailable(node)) shared--;
       result.started++;
     } else result.isHeld = true;
     if (outcome === "stop" || allowance.starts <= 0) break;
   }
   return result;
+}
+
+/** For a pool that has a node to take out, and finds the shared limit used up. */
+export function waitForSharedLimit(pass: Pass): "busy" | "blocked" {
+  const isMoving = pass.tasks.size > 0;
+  pass.hold(isMoving ? "note" : "timed", () => sharedLimitReason(pass, isMoving));
+  return isMoving ? "busy" : "blocked";
 }
 
 /** For starts that the pool's counts do not limit: one control-plane node (S4), or machines that are only surged. */

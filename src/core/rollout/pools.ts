@@ -11,8 +11,10 @@ import { mayGiveUpNodes, nodesToRepair } from "../cluster/down.ts";
 import { outdatedNodes } from "../cluster/drift/index.ts";
 import { adoptedBy, fleetOf, goalAt, isSameGoal, type Pool, revisionOn, runsVersion } from "../cluster/pools.ts";
 import { isPoolChosen } from "../cluster/selection.ts";
+import { poolsAtOnce } from "../guard/sharedLimit.ts";
 import type { Pass } from "../pass.ts";
 import { excuseDamage } from "../run/moved.ts";
+import { inTurnOrder } from "../schedule/lane.ts";
 import type { Advance } from "../upgrade/milestones.ts";
 import type { View } from "../view.ts";
 import { rollGroups } from "./groups.ts";
@@ -87,15 +89,15 @@ export const isNew = (view: View, pool: Pool): boolean =>
  * up the next (F07).
  */
 export function rollWorkers(pass: Pass, version: Version): Advance {
+  const { workers } = fleetOf(pass);
+  const last = workers.findIndex(({ name }) => name === pass.run.stopAfter);
   const active: string[] = [];
   let isDone = true;
-  for (const pool of fleetOf(pass).workers) {
+  for (const pool of inTurnOrder(pass, last < 0 ? workers : workers.slice(0, last + 1))) {
     // S9: a new pool is made once, at the target.
-    const sitsOut = pool.deferred || (isNew(pass, pool) && version !== pass.spec.version);
-    if (sitsOut && pool.name !== pass.run.stopAfter) continue;
-    if (sitsOut) return isDone ? "stopped" : "waiting";
+    if (pool.deferred || (isNew(pass, pool) && version !== pass.spec.version)) continue;
     if (
-      active.length < pass.spec.rollout.poolConcurrency ||
+      active.length < poolsAtOnce(pass.spec) ||
       pass.tasksWhere((task) => task.pool === pool.name && task.kind === "update").length > 0
     ) {
       const progress = rollPool(pass, pool, version);
@@ -109,9 +111,8 @@ export function rollWorkers(pass: Pass, version: Version): Advance {
         fix: "Nothing to do; rollout.poolConcurrency lets several pools roll at once.",
       }));
     }
-    if (pool.name === pass.run.stopAfter) return isDone ? "stopped" : "waiting";
   }
-  return isDone ? "done" : "waiting";
+  return isDone ? (last < 0 ? "done" : "stopped") : "waiting";
 }
 
 // A pool adopts a goal when its turn comes, and works towards that one whatever the spec says meanwhile (S9).

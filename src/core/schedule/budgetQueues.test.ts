@@ -9,6 +9,8 @@ const names = nodes.map(({ put }) => put.name);
 const objects = ["a", "b", "c"].flatMap((name) => app(name, names));
 const pods = objects.filter(({ kind }) => kind === "pod").map(({ put }) => put);
 
+const uids = ["budget-a", "budget-b", ...new Set(pods.map(({ owner }) => owner.uid))];
+
 const podChange = fc
   .record({ pod: fc.constantFrom(...pods), node: fc.constantFrom(...names), state: fc.nat(5) })
   .map(({ pod, node, state }) =>
@@ -27,19 +29,35 @@ const step = fc.record({
     nodes.map(({ put }) => put),
     { minLength: 3 },
   ),
-  focus: fc.record({ pressingSeconds: fc.constantFrom(50, 50, 50, 90), lastNode: fc.constantFrom(...names) }),
+  seconds: fc.constantFrom(50, 50, 50, 90),
 });
 
 it("answers after any changes as a fresh index would, so that dropping it changes no decision", () => {
   const property = fc.property(fc.array(step, { minLength: 10, maxLength: 20 }), (steps) => {
     const world = worldOf([...nodes, ...objects]);
     const kept = new BudgetQueues(world);
-    for (const { changes, line, focus } of steps) {
+    for (const { changes, line, seconds } of steps) {
       for (const change of changes) world.apply(change);
-      expect(kept.catchUp(line).due(focus)).toEqual(new BudgetQueues(world).catchUp(line).due(focus));
-      const seconds = focus.pressingSeconds;
-      expect(kept.longerThan(seconds)).toEqual(new BudgetQueues(world).catchUp(line).longerThan(seconds));
+      const answersOf = (index) => [index.catchUp(line).longerThan(seconds), uids.map((uid) => index.get(uid))];
+      expect(answersOf(kept)).toEqual(answersOf(new BudgetQueues(world)));
     }
   });
   fc.assert(property, { seed: 1, numRuns: 60 });
 });
+
+it.each([60, 600])(
+  "counts and lists the pods in line under a budget of %i pods, in the order of their nodes",
+  (count) => {
+    const homes = Array.from({ length: count }, (_, index) => names[index % 5]);
+    const world = worldOf([
+      ...nodes,
+      ...app("wide", homes, { startSeconds: 10 }),
+      budget("wide", { expectedPods: count, desiredHealthy: count - 4 }),
+    ]);
+    const queues = new BudgetQueues(world).catchUp([nodes[1].put, nodes[3].put]);
+    const queue = queues.get("budget-wide");
+    expect(queue).toMatchObject({ podsPerRound: 4, roundSeconds: 10, seconds: count });
+    const onEach = (name) => Array.from({ length: count / 5 }, () => name);
+    expect([...queues.podsOf(queue)].map(({ node }) => node)).toEqual(["w-2", "w-4"].flatMap(onEach));
+  },
+);

@@ -1,100 +1,82 @@
-import { bisect } from "../../model/bisect.ts";
 import { Backlog } from "../../model/world/journal.ts";
 import type { Budget, NodeInfo, PodInfo } from "../../model/world/objects.ts";
-import { type Covered, isDaemon, isFinished } from "../../model/world/podIndex.ts";
+import type { CoveredPods } from "../../model/world/podGroups.ts";
 import type { World } from "../../model/world/world.ts";
-import type { Pool } from "../cluster/pools.ts";
-import { mustLeave } from "../drain/pods.ts";
 import { Memo } from "../memo.ts";
 import type { View } from "../view.ts";
-import { byName, lineOf } from "./line.ts";
-import { looksMovable } from "./movable.ts";
+import { demandOf, queueUidsOf } from "./demand.ts";
+import type { Lane } from "./lane.ts";
+import { byName, isEvictable } from "./line.ts";
 
 /** For a workload none of whose pods tells how long it took to start. */
 const GUESSED_START_SECONDS = 20;
+/** The slowest pod of a workload is taken to need at most this many times as long as any other. */
+const START_SPREAD = 1.2;
+/** A budget with more pods than this changes in nearly every pass, so it is read node by node, where little changes. */
+const MANY_PODS = 200;
 
 /**
  * The pods under one budget that sit on nodes in line. They leave in rounds, each waiting for the last one's
- * replacements. A controller's pods that have no budget also make a budget queue, which no drain waits for.
+ * replacements. A controller's pods that have no budget also make a budget queue, with rounds of one pod.
  */
 export interface BudgetQueue {
   /** The budget's, or else the controller's. */
   readonly uid: string;
-  /** In the order of their nodes. */
-  readonly pods: readonly PodInfo[];
-  readonly movable: readonly PodInfo[];
+  readonly hasBudget: boolean;
   /** How many may go now. */
   readonly allowed: number;
   readonly podsPerRound: number;
   readonly roundSeconds: number;
-  /** How long drains would wait for all the rounds that are left. */
+  /** How long the rounds that are left will take. Only a budget makes drains wait for them all. */
   readonly seconds: number;
   /** When the first replacement that is starting now should be Ready. */
   readonly recoversAt: number | undefined;
+  /** When the youngest of its Ready pods was made. */
+  readonly newestReadyAt: number;
 }
 
-export const byNode = (a: PodInfo, b: PodInfo): number =>
-  a.node === b.node ? byName(a, b) : (a.node ?? "") < (b.node ?? "") ? -1 : 1;
+/** Only a ReplicaSet makes the replacement before the old pod is gone. */
+const stopSecondsOf = ({ owner, graceSeconds }: PodInfo): number => (owner?.kind === "ReplicaSet" ? 0 : graceSeconds);
+const podsPerRoundOf = (budget: Budget | undefined): number =>
+  budget ? Math.max(1, budget.expectedPods - budget.desiredHealthy) : 1;
 
-const queueUidsOf = ({ pod, cover: { ids } }: Covered): readonly string[] =>
-  ids.length === 0 && pod.owner ? [pod.owner.uid] : ids;
+/** What is counted among a budget queue's pods. */
+class Tally {
+  inLine = 0;
+  startSeconds = 0;
+  stopSeconds = 0;
+  startingSince = Number.POSITIVE_INFINITY;
+  newestReadyAt = 0;
 
-/** Without a budget, one pod may go while all are Ready. */
-function allowedOf({ pods }: World, uid: string): number {
-  const budget = pods.budgets.get(uid);
-  if (budget) return budget.disruptionsAllowed;
-  for (const { pod, cover } of pods.ownedBy(uid).slots) {
-    const isStarting = !pod.ready && !pod.terminating && !isFinished(pod);
-    if (isDaemon(pod) || (isStarting && cover.ids.length === 0)) return 0;
+  add(pod: PodInfo, isInLine: boolean): void {
+    if (isInLine) this.inLine++;
+    this.startSeconds = Math.max(this.startSeconds, pod.startSeconds ?? 0);
+    this.stopSeconds = Math.max(this.stopSeconds, stopSecondsOf(pod));
+    if (pod.ready) this.newestReadyAt = Math.max(this.newestReadyAt, pod.createdAt);
+    else this.startingSince = Math.min(this.startingSince, pod.createdAt);
   }
-  return 1;
 }
 
-function membersOf({ pods }: World, uid: string, budget: Budget | undefined): PodInfo[] {
-  const members: PodInfo[] = [];
-  for (const { pod, cover } of (budget ? pods.underBudget(uid) : pods.ownedBy(uid)).slots) {
-    if (pod.terminating || isFinished(pod) || !mustLeave(pod)) continue;
-    if (budget || cover.ids.length === 0) members.push(pod);
-  }
-  return members;
-}
-
-function queueOf(world: World, uid: string, inLine: ReadonlySet<string>): BudgetQueue | undefined {
-  const budget = world.pods.budgets.get(uid);
-  const members = membersOf(world, uid, budget);
-  const pods = members.filter(({ node = "" }) => inLine.has(node)).sort(byNode);
-  const [first] = pods;
-  if (!first) return undefined;
-  const startSeconds = members.reduce((most, pod) => Math.max(most, pod.startSeconds ?? 0), 0) || GUESSED_START_SECONDS;
-  // Only a ReplicaSet makes the replacement before the old pod is gone.
-  const roundSeconds = startSeconds + (first.owner?.kind === "ReplicaSet" ? 0 : first.graceSeconds);
-  const podsPerRound = budget ? Math.max(1, budget.expectedPods - budget.desiredHealthy) : 1;
-  const [starting] = members.filter(({ ready }) => !ready).sort((a, b) => a.createdAt - b.createdAt);
+function queueOf(uid: string, budget: Budget | undefined, tally: Tally): BudgetQueue | undefined {
+  if (tally.inLine === 0) return undefined;
+  const startSeconds = tally.startSeconds || GUESSED_START_SECONDS;
+  const roundSeconds = startSeconds + tally.stopSeconds;
+  const podsPerRound = podsPerRoundOf(budget);
+  const isStarting = Number.isFinite(tally.startingSince);
   return {
     uid,
-    pods,
-    movable: pods.filter(looksMovable),
-    allowed: allowedOf(world, uid),
+    hasBudget: budget !== undefined,
+    allowed: budget ? budget.disruptionsAllowed : Number(!isStarting),
     podsPerRound,
     roundSeconds,
-    seconds: budget ? Math.ceil(pods.length / podsPerRound) * roundSeconds : 0,
-    recoversAt: starting && starting.createdAt + startSeconds * 1000,
+    seconds: Math.ceil(tally.inLine / podsPerRound) * roundSeconds,
+    recoversAt: isStarting ? tally.startingSince + startSeconds * 1000 : undefined,
+    newestReadyAt: tally.newestReadyAt,
   };
 }
 
-/** Which budget queues are worth moving. */
-export interface Focus {
-  /** Those that need at least this long. */
-  readonly pressingSeconds: number;
-  /** Those with a pod on this node, or on one before it in line. */
-  readonly lastNode: string;
-}
-
-/** Budget queues that allow a move now, by UID, in no particular order. */
-export interface Due {
-  readonly pressing: ReadonlyMap<string, BudgetQueue>;
-  readonly soon: ReadonlyMap<string, BudgetQueue>;
-}
+const byNode = (a: PodInfo, b: PodInfo): number =>
+  a.node === b.node ? byName(a, b) : (a.node ?? "") < (b.node ?? "") ? -1 : 1;
 
 /** The names in just one of two lists that are sorted by name. */
 function difference(before: readonly NodeInfo[], after: readonly NodeInfo[]): string[] {
@@ -117,7 +99,7 @@ function difference(before: readonly NodeInfo[], after: readonly NodeInfo[]): st
 
 function uidsOn(world: World, node: string): string[] {
   const uids: string[] = [];
-  for (const covered of world.pods.onNode(node).slots) uids.push(...queueUidsOf(covered));
+  for (const covered of world.pods.onNode(node).slots) if (isEvictable(covered.pod)) uids.push(...queueUidsOf(covered));
   return uids;
 }
 
@@ -127,23 +109,15 @@ interface Entry {
   queue: BudgetQueue | undefined;
   /** Whether `queue` is up to date. */
   isKnown: boolean;
-  /** The budget queue, if it allowed a move when it was last sorted. */
-  open: BudgetQueue | undefined;
-  isPressing: boolean;
-  isSoon: boolean;
 }
 
-/** A pool's budget queues. It follows the world at the cost of what changed, and answers as one built afresh would. */
+/** A lane's budget queues. It follows the world at the cost of what changed, and answers as one built afresh would. */
 export class BudgetQueues {
   readonly #world: World;
   readonly #entries = new Map<string, Entry>();
   readonly #inLine = new Set<string>();
   #line: readonly NodeInfo[] = [];
   #position: number;
-  /** Budget queues whose place in `#due` is out of date. */
-  readonly #unsorted = new Backlog<Entry>();
-  readonly #due = { pressing: new Map<string, BudgetQueue>(), soon: new Map<string, BudgetQueue>() };
-  #focus: Focus = { pressingSeconds: Number.POSITIVE_INFINITY, lastNode: "" };
   /** Budget queues whose place in `#long` is out of date. */
   readonly #unmeasured = new Backlog<Entry>();
   readonly #long = new Map<string, BudgetQueue>();
@@ -164,10 +138,12 @@ export class BudgetQueues {
       if (!this.#inLine.delete(node)) this.#inLine.add(node);
       changed.push(...uidsOn(this.#world, node));
     }
-    for (const uid of new Set(changed)) {
+    let last: string | undefined;
+    for (const uid of changed) {
+      if (uid === last) continue;
+      last = uid;
       const entry = this.#entryOf(uid);
       entry.isKnown = false;
-      this.#unsorted.add(entry);
       this.#unmeasured.add(entry);
     }
     this.#line = line;
@@ -179,11 +155,11 @@ export class BudgetQueues {
     return this.#queueIn(this.#entryOf(uid));
   }
 
-  /** The budget queues under a budget that need at least that long, whether they allow a move now or not. */
+  /** The budget queues that need at least that long. Those whose budget is shut may be left out, unless they need half as long again. */
   longerThan(seconds: number): ReadonlyMap<string, BudgetQueue> {
     const changed = this.#unmeasured.take();
     for (const entry of seconds === this.#longSeconds ? changed : this.#entries.values()) {
-      const queue = this.#world.pods.budgets.has(entry.uid) ? this.#queueIn(entry) : undefined;
+      const queue = this.#mayNeed(entry.uid, seconds) ? this.#queueIn(entry) : undefined;
       if (queue && queue.seconds >= seconds) this.#long.set(entry.uid, queue);
       else this.#long.delete(entry.uid);
     }
@@ -191,57 +167,85 @@ export class BudgetQueues {
     return this.#long;
   }
 
-  due(focus: Focus): Due {
-    const before = this.#focus;
-    this.#focus = focus;
-    if (focus.pressingSeconds !== before.pressingSeconds) for (const entry of this.#entries.values()) this.#file(entry);
-    else if (focus.lastNode !== before.lastNode) {
-      for (const { name } of this.#between(before.lastNode, focus.lastNode))
-        for (const uid of uidsOn(this.#world, name)) this.#file(this.#entryOf(uid));
+  /** The pods of a budget queue, in the order of their nodes; or only those on some nodes. */
+  *podsOf({ uid, hasBudget }: BudgetQueue, among?: ReadonlyMap<string, unknown>): Generator<PodInfo> {
+    const members = this.#membersOf(uid, hasBudget);
+    if (members.size > MANY_PODS) {
+      for (const { name } of this.#line)
+        if (among?.has(name) !== false) yield* demandOf(this.#world, name).pods.get(uid) ?? [];
+      return;
     }
-    for (const entry of this.#unsorted.take()) {
-      entry.open = allowedOf(this.#world, entry.uid) > 0 ? this.#queueIn(entry) : undefined;
-      this.#file(entry);
+    const pods: PodInfo[] = [];
+    for (const { pod, cover } of members.slots) {
+      const { node = "" } = pod;
+      if (!hasBudget && cover.ids.length > 0) continue;
+      if (isEvictable(pod) && among?.has(node) !== false && this.#inLine.has(node)) pods.push(pod);
     }
-    return this.#due;
+    yield* pods.sort(byNode);
+  }
+
+  /** Most budget queues are far too short, which their size and one pod tell without a look at the others. */
+  #mayNeed(uid: string, seconds: number): boolean {
+    const budget = this.#world.pods.budgets.get(uid);
+    const { size, slots } = this.#membersOf(uid, budget !== undefined);
+    const [first] = slots;
+    if (!first || size > MANY_PODS) return size > 0;
+    const roundSeconds = (first.pod.startSeconds || GUESSED_START_SECONDS) + stopSecondsOf(first.pod);
+    const mostSeconds = Math.ceil(size / podsPerRoundOf(budget)) * roundSeconds * START_SPREAD;
+    return mostSeconds >= (budget?.disruptionsAllowed === 0 ? 1.5 * seconds : seconds);
   }
 
   #entryOf(uid: string): Entry {
     const known = this.#entries.get(uid);
     if (known) return known;
-    const entry = { uid, queue: undefined, isKnown: false, open: undefined, isPressing: false, isSoon: false };
+    const entry = { uid, queue: undefined, isKnown: false };
     this.#entries.set(uid, entry);
     return entry;
   }
 
   #queueIn(entry: Entry): BudgetQueue | undefined {
-    if (!entry.isKnown) entry.queue = queueOf(this.#world, entry.uid, this.#inLine);
+    if (entry.isKnown) return entry.queue;
+    const budget = this.#world.pods.budgets.get(entry.uid);
+    entry.queue = queueOf(entry.uid, budget, this.#tallyOf(entry.uid, budget !== undefined));
     entry.isKnown = true;
     return entry.queue;
   }
 
-  /** The nodes in line that come after one of the names and not after the other. */
-  #between(a: string, b: string): readonly NodeInfo[] {
-    const [from, to] = [a, b].map((last) => bisect(this.#line.length, (at) => (this.#line[at]?.name ?? "") <= last));
-    return a < b ? this.#line.slice(from, to) : this.#line.slice(to, from);
+  #membersOf(uid: string, hasBudget: boolean): CoveredPods {
+    return hasBudget ? this.#world.pods.underBudget(uid) : this.#world.pods.ownedBy(uid);
   }
 
-  #file(entry: Entry): void {
-    const { uid, open } = entry;
-    const first = open?.movable[0]?.node;
-    const fileIf = (belongs: boolean, wasIn: boolean, budgetQueues: Map<string, BudgetQueue>): boolean => {
-      if (open && belongs) budgetQueues.set(uid, open);
-      else if (wasIn) budgetQueues.delete(uid);
-      return belongs;
-    };
-    const { pressingSeconds, lastNode } = this.#focus;
-    const isPressing = first !== undefined && (open?.seconds ?? 0) >= pressingSeconds;
-    entry.isPressing = fileIf(isPressing, entry.isPressing, this.#due.pressing);
-    entry.isSoon = fileIf(first !== undefined && first <= lastNode, entry.isSoon, this.#due.soon);
+  #tallyOf(uid: string, hasBudget: boolean): Tally {
+    const members = this.#membersOf(uid, hasBudget);
+    const tally = new Tally();
+    if (hasBudget && members.size > MANY_PODS) {
+      for (const { name } of this.#line) {
+        const own = demandOf(this.#world, name).pods.get(uid);
+        // One pod of each node is sample enough for the times.
+        if (own?.[0]) tally.add(own[0], false);
+        tally.inLine += own?.length ?? 0;
+      }
+      return tally;
+    }
+    for (const { pod, cover } of members.slots) {
+      if (isEvictable(pod) && (hasBudget || cover.ids.length === 0)) tally.add(pod, this.#inLine.has(pod.node ?? ""));
+    }
+    return tally;
   }
 }
 
 const indexes = new Memo<BudgetQueues>();
 
-export const budgetQueuesOf = (view: View, pool: Pool): BudgetQueues =>
-  indexes.get(view.world, pool.name, [], () => new BudgetQueues(view.world)).catchUp(lineOf(view, pool));
+export const budgetQueuesOf = ({ world }: View, { key, line }: Lane): BudgetQueues =>
+  indexes.get(world, key, [], () => new BudgetQueues(world)).catchUp(line);
+
+/** How long until the budget queue has let that many more pods go. */
+export function waitSeconds(queue: BudgetQueue, pods: number, { now, record }: View): number {
+  const { hasBudget, allowed, podsPerRound, roundSeconds, recoversAt, newestReadyAt } = queue;
+  // S15: without a budget, the others follow as soon as one new pod has been Ready.
+  const isProven = !hasBudget && newestReadyAt > (record.run?.baseline?.newestPodAt ?? Number.POSITIVE_INFINITY);
+  const rounds = isProven ? 0 : Math.ceil((pods - allowed) / podsPerRound);
+  if (rounds <= 0) return 0;
+  const firstSeconds = recoversAt === undefined ? roundSeconds : Math.max(1, (recoversAt - now) / 1000);
+  return firstSeconds + (hasBudget ? (rounds - 1) * roundSeconds : 0);
+}

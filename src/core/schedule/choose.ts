@@ -1,103 +1,129 @@
 import type { NodeInfo, PodInfo } from "../../model/world/objects.ts";
-import type { World } from "../../model/world/world.ts";
 import { damagedFirst } from "../cluster/corrections.ts";
 import { fleetOf, poolNameOf } from "../cluster/pools.ts";
-import { asksToStay, isWaitedFor } from "../drain/doNotDisrupt.ts";
-import { Memo } from "../memo.ts";
+import { isWaitedFor } from "../drain/doNotDisrupt.ts";
 import type { Pass } from "../pass.ts";
-import type { BudgetQueue } from "./budgetQueues.ts";
-import { type BudgetQueues, budgetQueuesOf } from "./budgetQueues.ts";
-import { byName, drainingNodes, isEvictable } from "./line.ts";
+import { type BudgetQueue, waitSeconds } from "./budgetQueues.ts";
+import { demandOf } from "./demand.ts";
+import { byName, drainingNodes, evictablePodsOn, landingNodes } from "./line.ts";
+import { Outlook } from "./outlook.ts";
+import { isRoomy, podsOnTheirWay, Room } from "./room.ts";
+import { ZoneProgress } from "./zones.ts";
 
 /** Each choice is among this many nodes at the head of the line, which keeps a large pool's cost linear. */
 const CHOICE_WIDTH = 200;
 /** A drain lasts as long as its longest wait, but each of the others also holds up a later node. */
 const SHARING = 0.1;
-/** Pods seldom use up a grace period longer than this. */
-const LONGEST_STOP_SECONDS = 30;
+/** The weight of a round that a budget queue must make twice, beside that of a wait. */
+const SECOND_MOVE = 0.4;
+/** The node's other pods land too, so a pod is sure of an upgraded node only where this many would fit. */
+const SURE_ROOM = 10;
 
-/** What a drain of a node asks for. */
-interface BudgetDemand {
-  readonly stopSeconds: number;
-  /** Pods by budget UID. */
-  readonly pods: readonly (readonly [string, number])[];
-  /** Pods that ask not to be disrupted. */
-  readonly staying: readonly PodInfo[];
+/** A place uses half of its slack, since the times are estimates, and no more than this. */
+const MOST_SPARE_SECONDS = 20;
+
+/** What it is worth to keep a zone from getting one more node ahead of the others. */
+const ZONE_LEAD_SECONDS = 30;
+/** How many nodes are looked at to tell whether they are full. */
+const ROOM_SAMPLES = 8;
+
+/** Where nodes are full, and some pods cannot leave their zone. */
+function zonesToKeepInStep({ world }: Pass, outlook: Outlook): ZoneProgress | undefined {
+  const { line, pools } = outlook.lane;
+  // Those at the head of the line may have been emptied.
+  const sample = line.slice(-ROOM_SAMPLES);
+  if (sample.every((node) => isRoomy(world, node)) || outlook.confinedPodsAhead().length === 0) return undefined;
+  const waiting = line.filter(({ name }) => outlook.isWaiting(name));
+  return new ZoneProgress(
+    pools.flatMap(({ nodes }) => nodes),
+    waiting,
+  );
 }
 
-const demands = new Memo<BudgetDemand>();
-
-function demandOf(world: World, node: string): BudgetDemand {
-  return demands.get(world, node, [world.pods.nodeStamp(node)], () => {
-    const pods = new Map<string, number>();
-    const staying: PodInfo[] = [];
-    let stopSeconds = 0;
-    for (const { pod, cover } of world.pods.onNode(node).slots) {
-      if (!isEvictable(pod)) continue;
-      if (asksToStay(pod)) staying.push(pod);
-      stopSeconds = Math.max(stopSeconds, pod.graceSeconds);
-      for (const uid of cover.ids) pods.set(uid, (pods.get(uid) ?? 0) + 1);
-    }
-    return { stopSeconds: Math.min(stopSeconds, LONGEST_STOP_SECONDS), pods: [...pods], staying };
-  });
-}
-
-/** How long until the budget has let that many more pods go. */
-function waitSeconds(
-  { allowed, podsPerRound, roundSeconds, recoversAt }: BudgetQueue,
-  pods: number,
-  now: number,
-): number {
-  const rounds = Math.ceil((pods - allowed) / podsPerRound);
-  if (rounds <= 0) return 0;
-  const firstSeconds = recoversAt === undefined ? roundSeconds : Math.max(1, (recoversAt - now) / 1000);
-  return firstSeconds + (rounds - 1) * roundSeconds;
-}
-
-/** The queue at each budget: the pods of the nodes that have had their turn. */
-class Queues {
+/** What a drain would cost, given the nodes that have had their turn. */
+class DrainCosts {
   readonly #pass: Pass;
-  readonly #budgetQueues: BudgetQueues;
+  readonly #outlook: Outlook;
+  /** A place with time to spare leaves the emptied nodes to the places that end the run. */
+  readonly #spareSeconds: number;
+  /** By budget queue, the pods of the nodes that have had their turn. */
   readonly #lengths = new Map<string, number>();
-  /** What each node was last found to cost at least. Queues only grow, so it cannot cost less now. */
+  /** What each node was last found to cost at least. Queues only grow and room only shrinks, so it cannot cost less now. */
   readonly #floors = new Map<string, number>();
+  /** What those pods leave of the upgraded nodes. `none` before the canary is back, when every pod moves twice. */
+  #room: Room | "none" | undefined;
+  /** The nodes that have had their turn, and whose pods have yet to be given room. */
+  readonly #unseated: string[] = [];
 
-  constructor(pass: Pass, budgetQueues: BudgetQueues) {
+  readonly #zones: ZoneProgress | undefined;
+
+  constructor(pass: Pass, outlook: Outlook, spareSeconds = 0) {
+    this.#spareSeconds = spareSeconds;
     this.#pass = pass;
-    this.#budgetQueues = budgetQueues;
+    this.#outlook = outlook;
+    this.#zones = zonesToKeepInStep(pass, outlook);
     for (const node of new Set([...drainingNodes(pass), ...pass.record.swaps.map((swap) => swap.old)])) this.join(node);
   }
 
   join(node: string): void {
+    this.#zones?.take(node);
+    this.#unseated.push(node);
     for (const [uid, pods] of demandOf(this.#pass.world, node).pods)
-      this.#lengths.set(uid, (this.#lengths.get(uid) ?? 0) + pods);
+      this.#lengths.set(uid, (this.#lengths.get(uid) ?? 0) + pods.length);
   }
 
-  /** The time that the node's drain would take. It gives up counting at `enough`. */
+  /** In seconds. It gives up counting at `enough`. */
   cost(node: string, enough: number): number {
+    const ofZone = ZONE_LEAD_SECONDS * Math.max(0, (this.#zones?.leadOf(node) ?? 0) - 0.5);
+    return ofZone + this.#costAtBudgets(node, enough - ofZone);
+  }
+
+  #costAtBudgets(node: string, enough: number): number {
     const floor = this.#floors.get(node) ?? 0;
     if (floor >= enough) return floor;
     const { stopSeconds, pods } = demandOf(this.#pass.world, node);
-    let [longest, total] = [0, 0];
-    for (const [uid, count] of pods) {
-      if (stopSeconds + longest + SHARING * total >= enough) break;
-      const queue = this.#budgetQueues.get(uid);
-      const seconds = queue ? waitSeconds(queue, count + (this.#lengths.get(uid) ?? 0), this.#pass.now) : 0;
+    let [longest, rest] = [0, pods.size === 0 ? Math.max(stopSeconds, this.#spareSeconds) : stopSeconds];
+    for (const [uid, own] of pods) {
+      if (longest + rest >= enough) break;
+      const queue = this.#outlook.queues.get(uid);
+      if (!queue) continue;
+      const seconds = waitSeconds(queue, own.length + (this.#lengths.get(uid) ?? 0), this.#pass);
       longest = Math.max(longest, seconds);
-      total += seconds;
+      rest += SHARING * seconds + this.#secondMoves(queue, own);
     }
-    const cost = stopSeconds + longest + SHARING * total;
-    this.#floors.set(node, cost);
-    return cost;
+    this.#floors.set(node, longest + rest);
+    return longest + rest;
+  }
+
+  /** A pod that finds no room on an upgraded node, or none in its zone, lands on an old one and joins its queue again. */
+  #secondMoves(queue: BudgetQueue, pods: readonly PodInfo[]): number {
+    const urgency = this.#outlook.urgencyOf(queue);
+    const room = urgency > 0 ? this.#roomLeft() : "none";
+    if (room === "none") return 0;
+    const homeless = pods.filter((pod) => !room.hasRoomFor(pod, SURE_ROOM)).length;
+    // Elsewhere the second move is soon made up for, by moves ahead.
+    const weight = this.#zones ? 1 : SECOND_MOVE;
+    return (weight * urgency * homeless * queue.roundSeconds) / queue.podsPerRound;
+  }
+
+  #roomLeft(): Room | "none" {
+    const { world } = this.#pass;
+    if (!this.#room) {
+      const upgraded = landingNodes(this.#pass);
+      this.#room = upgraded.length > 0 ? new Room(this.#pass, upgraded) : "none";
+      if (this.#room !== "none") this.#room.offer(podsOnTheirWay(world));
+    }
+    if (this.#room !== "none")
+      for (const node of this.#unseated.splice(0)) this.#room.offer(evictablePodsOn(world, node));
+    return this.#room;
   }
 }
 
-function indexOfQuickest(line: readonly NodeInfo[], queues: Queues): number {
+function indexOfQuickest(line: readonly NodeInfo[], costs: DrainCosts): number {
   let [best, least] = [0, Number.POSITIVE_INFINITY];
-  for (const [index, node] of line.slice(0, CHOICE_WIDTH).entries()) {
-    const cost = queues.cost(node.name, least);
+  for (let index = 0; index < Math.min(line.length, CHOICE_WIDTH) && least > 0; index++) {
+    const cost = costs.cost(line[index]?.name ?? "", least);
     if (cost < least) [best, least] = [index, cost];
-    if (least === 0) break;
   }
   return best;
 }
@@ -110,22 +136,35 @@ function indexOfQuickest(line: readonly NodeInfo[], queues: Queues): number {
 export function* inDrainOrder(pass: Pass, candidates: readonly NodeInfo[]): Generator<NodeInfo> {
   const pool = candidates[0] && fleetOf(pass).pools.get(poolNameOf(candidates[0], pass.spec) ?? "");
   if (!pool) return;
-  const queues = new Queues(pass, budgetQueuesOf(pass, pool));
-  for (const tier of damagedFirst(pass, candidates)) yield* quickestFirst(pass, tier, queues);
+  const outlook = new Outlook(pass, pool);
+  const costs = new DrainCosts(pass, outlook, Math.min(MOST_SPARE_SECONDS, outlook.slackSeconds() / 2));
+  for (const tier of damagedFirst(pass, candidates)) {
+    for (const node of quickestFirst(pass, tier, costs)) {
+      yield node;
+      if (pass.tasks.has(node.name) || pass.record.swaps.at(-1)?.old === node.name) costs.join(node.name);
+    }
+  }
 }
 
-function* quickestFirst(pass: Pass, nodes: readonly NodeInfo[], queues: Queues): Generator<NodeInfo> {
+/** The waiting nodes in the order in which they would be taken, were there places for all of them now. Lazy. */
+export function* nextToDrain(pass: Pass, outlook: Outlook): Generator<string> {
+  const costs = new DrainCosts(pass, outlook);
+  const waiting = outlook.lane.line.filter(({ name }) => outlook.isWaiting(name));
+  for (const { name } of quickestFirst(pass, waiting, costs)) {
+    yield name;
+    costs.join(name);
+  }
+}
+
+function* quickestFirst(pass: Pass, nodes: readonly NodeInfo[], costs: DrainCosts): Generator<NodeInfo> {
   const line = nodes.toSorted(byName);
   const last: NodeInfo[] = [];
   while (line.length > 0 || last.length > 0) {
     const from = line.length > 0 ? line : last;
-    for (const node of from.splice(indexOfQuickest(from, queues), 1)) {
-      if (from === line && demandOf(pass.world, node.name).staying.some((pod) => isWaitedFor(pass, pod))) {
+    for (const node of from.splice(indexOfQuickest(from, costs), 1)) {
+      if (from === line && demandOf(pass.world, node.name).staying.some((pod) => isWaitedFor(pass, pod)))
         last.push(node);
-        continue;
-      }
-      yield node;
-      if (pass.tasks.has(node.name) || pass.record.swaps.at(-1)?.old === node.name) queues.join(node.name);
+      else yield node;
     }
   }
 }

@@ -1,19 +1,18 @@
 import { nodeRef } from "../../model/names.ts";
+import type { Reason } from "../../model/reason.ts";
 import type { NodeInfo, PodInfo } from "../../model/world/objects.ts";
-import { isAvailable } from "../cluster/census.ts";
-import { fleetOf, type Pool } from "../cluster/pools.ts";
+import type { Pool } from "../cluster/pools.ts";
 import { podName } from "../drain/pods.ts";
-import { FilterCache } from "../memo.ts";
 import type { Pass } from "../pass.ts";
-import { drainingNodes, evictablePodsOn, landingNodes, mayMoveAhead } from "./line.ts";
+import type { BudgetQueue } from "./budgetQueues.ts";
+import { availableNodes, drainingNodes, evictablePodsOn, landingNodes, mayMoveAhead } from "./line.ts";
 import { movesFreely } from "./movable.ts";
-import { oneRoundOf, queuesToKeepRoomFor } from "./preEvictions.ts";
-import { podsOnTheirWay, Room } from "./room.ts";
+import { Outlook } from "./outlook.ts";
+import { isRoomy, podsOnTheirWay, Room } from "./room.ts";
+import { stallsOn } from "./stalls.ts";
 
 /** After this many nodes whose pods do not fit, the cluster counts as full for the rest of the pass. */
 const MOST_REFUSALS = 3;
-
-const available = new FilterCache<NodeInfo>();
 
 /** Keeps a drain from leaving pods Pending when a node in flight is about to bring room back. One per round of starts. */
 export class Headroom {
@@ -25,19 +24,25 @@ export class Headroom {
     this.#pass = pass;
   }
 
-  get hasRefused(): boolean {
-    return this.#refusals > 0;
-  }
   get isSpent(): boolean {
     return this.#refusals >= MOST_REFUSALS;
+  }
+
+  /** Why the node's drain could not end, when no node in flight can change that. */
+  obstaclesOn(node: NodeInfo): Reason[] {
+    return this.#isRoomComing() ? [] : stallsOn(this.#pass, node);
   }
 
   /** If true, the node counts as started from here on. */
   allows(node: NodeInfo): boolean {
     const pass = this.#pass;
-    if (!pass.spec.drain.enabled || !this.#isRoomComing() || this.#fits(node)) return true;
-    this.#room = undefined;
-    this.#refusals++;
+    if (!pass.spec.drain.enabled || !this.#isRoomComing()) return true;
+    // What would stall one node says nothing of the room for the others.
+    if (stallsOn(pass, node).length === 0) {
+      if (this.#fits(node)) return true;
+      this.#room = undefined;
+      this.#refusals++;
+    }
     pass.hold("note", () => ({
       code: "WaitingForTurn",
       objects: [nodeRef(node.name)],
@@ -57,7 +62,7 @@ export class Headroom {
     const { world } = pass;
     const isFresh = this.#room === undefined;
     // Backwards, since the first nodes are the next to be taken out.
-    this.#room ??= new Room(pass, available.filter(world, "", [], fleetOf(pass).nodes, isAvailable).toReversed(), {
+    this.#room ??= new Room(pass, availableNodes(pass).toReversed(), {
       preempting: true,
     });
     const displaced = [...this.#room.close(node.name), ...evictablePodsOn(world, node.name)];
@@ -74,6 +79,18 @@ export class Headroom {
 /** From the end of a pod's grace period to its replacement having a node. */
 const LANDING_SECONDS = 5;
 const LONGEST_WAIT_SECONDS = 60;
+
+/** On nodes with room to spare, drains add up to this share to the time that the nodes need. */
+const DRAIN_SHARE = 0.3;
+
+/**
+ * The canary is the only upgraded node until the first wave is back, which may be after the budget queue's second
+ * round. Holding the drains for that round costs nothing if the nodes would still be through before the queue is.
+ */
+function isWorthAWait({ seconds, roundSeconds }: BudgetQueue, { lane, waveSeconds }: Outlook): boolean {
+  const queueEnds = seconds - roundSeconds + waveSeconds;
+  return (1 + DRAIN_SHARE) * lane.waves * waveSeconds < queueEnds;
+}
 
 interface RoomClaim {
   /** One of the pods that set the pace, and have room on an upgraded node. */
@@ -98,7 +115,7 @@ export class RoomReservation {
     const pass = this.#pass;
     // Pods move ahead only while a node is in flight.
     if (pass.tasks.size === 0) return true;
-    this.#claim ??= this.#stake() ?? "none";
+    this.#claim ??= this.#stake(node) ?? "none";
     if (this.#claim === "none" || this.#claim.room.reserve(evictablePodsOn(pass.world, node.name))) return true;
     const { pod } = this.#claim;
     pass.hold("note", () => ({
@@ -110,17 +127,24 @@ export class RoomReservation {
     return false;
   }
 
-  #stake(): RoomClaim | undefined {
+  #stake(next: NodeInfo): RoomClaim | undefined {
     const pass = this.#pass;
     const { world } = pass;
     const upgraded = mayMoveAhead(pass) ? landingNodes(pass) : [];
-    const budgetQueues = queuesToKeepRoomFor(pass, this.#pool, upgraded.length);
+    if (upgraded.length === 0) return undefined;
+    const outlook = new Outlook(pass, this.#pool);
+    const budgetQueues = outlook.queuesToKeepRoomFor(upgraded.length);
     if (budgetQueues.length === 0) return undefined;
-    const budgets = new Set(budgetQueues.map(({ uid }) => uid));
     const coming = podsOnTheirWay(world);
-    const evicted = coming.filter((pod) => world.pods.budgetIdsOf(pod.uid).some((uid) => budgets.has(uid)));
-    const due = budgetQueues.filter(({ allowed }) => allowed > 0).flatMap(oneRoundOf);
-    const pacers = [...evicted, ...due.filter((pod) => movesFreely(world, pod))].filter((pod) => this.#isAwaited(pod));
+    const pacers = budgetQueues.flatMap((queue) => {
+      const isLone = upgraded.length === 1 && queue.roundSeconds < outlook.waveSeconds;
+      const evicted = coming.filter((pod) => world.pods.budgetIdsOf(pod.uid).includes(queue.uid));
+      const waits = isLone && isRoomy(world, next) && isWorthAWait(queue, outlook);
+      const due = queue.allowed > 0 || waits ? outlook.oneRoundOf(queue) : [];
+      return [...evicted, ...due.filter((pod) => movesFreely(world, pod))].filter((pod) =>
+        this.#isAwaited(pod, waits || (isLone && evicted.includes(pod)) ? queue.roundSeconds : 0),
+      );
+    });
     const [pod] = pacers;
     const room = new Room(pass, upgraded);
     if (!pod || !room.reserve([pod])) return undefined;
@@ -135,9 +159,11 @@ export class RoomReservation {
   }
 
   /** Room comes when a node comes back. A pod that has not taken it soon after is held up by something else. */
-  #isAwaited({ graceSeconds }: PodInfo): boolean {
+  #isAwaited({ graceSeconds }: PodInfo, extraSeconds: number): boolean {
     const { run, spec } = this.#pass;
     const since = Math.max(run.settledAt, (run.canary?.at ?? 0) + spec.rollout.canary.soakSeconds * 1000);
-    return !this.#pass.reached(since + Math.min(graceSeconds + LANDING_SECONDS, LONGEST_WAIT_SECONDS) * 1000);
+    return !this.#pass.reached(
+      since + (extraSeconds + Math.min(graceSeconds + LANDING_SECONDS, LONGEST_WAIT_SECONDS)) * 1000,
+    );
   }
 }

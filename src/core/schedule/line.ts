@@ -51,6 +51,11 @@ export function drainingNodes(pass: Pass): string[] {
 
 export const versionOf = ({ record, spec }: Pass): Version => record.upgrade?.step?.version ?? spec.version;
 
+const available = new FilterCache<NodeInfo>();
+
+export const availableNodes = (view: View): readonly NodeInfo[] =>
+  available.filter(view.world, "", [], fleetOf(view).nodes, isAvailable);
+
 const unsteered = new FilterCache<NodeInfo>();
 
 /** The pool's old or upgraded nodes that take pods and do not steer them away. */

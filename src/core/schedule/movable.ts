@@ -22,13 +22,17 @@ export function movesFreely(world: World, pod: PodInfo): boolean {
 
 /** Whether all the pods of the pod's workload are there, Ready, and staying. In the middle of its own rollout, no. */
 export function isWorkloadWhole(world: World, pod: PodInfo, isLeaving: (pod: PodInfo) => boolean): boolean {
-  const present: PodInfo[] = [];
-  for (const sibling of world.pods.ownedBy(pod.owner?.uid ?? "").values()) {
-    if (sibling.terminating || isFinished(sibling)) continue;
+  const { slots } = world.pods.ownedBy(pod.owner?.uid ?? "");
+  const isPresent = (sibling: PodInfo): boolean => !sibling.terminating && !isFinished(sibling);
+  let present = 0;
+  for (const { pod: sibling } of slots) {
+    if (!isPresent(sibling)) continue;
     if (!sibling.ready) return false;
-    present.push(sibling);
+    present++;
   }
-  return present.length >= (world.workloadOf(pod)?.replicas ?? Number.POSITIVE_INFINITY) && !present.some(isLeaving);
+  if (present < (world.workloadOf(pod)?.replicas ?? Number.POSITIVE_INFINITY)) return false;
+  for (const { pod: sibling } of slots) if (isPresent(sibling) && isLeaving(sibling)) return false;
+  return true;
 }
 
 /** Its place depends on other pods, so room for it can be judged only once its siblings have landed. */

@@ -1,6 +1,6 @@
-import type { NodeInfo, PodInfo, Resources } from "../../model/world/objects.ts";
+import type { NodeInfo, PodInfo } from "../../model/world/objects.ts";
 import type { Covered } from "../../model/world/podIndex.ts";
-import { adoptedBy, fleetOf, goalAt, isSameGoal, type Pool } from "../cluster/pools.ts";
+import { adoptedBy, fleetOf, goalAt, isSameGoal, type Pool, poolNameOf } from "../cluster/pools.ts";
 import { neverAllows } from "../drain/budgets.ts";
 import type { Evictor } from "../drain/evictor.ts";
 import { obstaclesOn } from "../drain/obstacles.ts";
@@ -9,86 +9,105 @@ import { volumeObstacles } from "../drain/volumes.ts";
 import { placer, tolerates } from "../fit/index.ts";
 import { mayStart } from "../guard/index.ts";
 import type { Pass } from "../pass.ts";
+import type { BudgetQueue } from "./budgetQueues.ts";
+import { rollTogether } from "./lane.ts";
 import { drainingNodes, evictablePodsOn, isEvictable, landingNodes, mayMoveAhead, versionOf } from "./line.ts";
 import { isWorkloadWhole, mindsOthers, movesFreely } from "./movable.ts";
-import { oneRoundOf, type PreEviction, preEvictionsOf, queuesToKeepRoomFor } from "./preEvictions.ts";
+import { isTimeToLook, podsOfNextNodes } from "./nextNodes.ts";
+import { isWorthATry, Outlook } from "./outlook.ts";
 import { podsOnTheirWay, Room } from "./room.ts";
 
 /** A search that finds no room looks at every upgraded node, so a pass makes only this many. */
 const MOST_MISSES = 20;
-/** Budget queues pile up while room is short. With more than this, it pays to look for room before sorting them. */
-const MANY_QUEUES = 50;
 
-function smallestIn({ budgetQueues }: PreEviction): Resources {
-  let [milliCpu, memoryBytes] = [Number.POSITIVE_INFINITY, Number.POSITIVE_INFINITY];
-  for (const { movable } of budgetQueues) {
-    milliCpu = Math.min(milliCpu, movable[0]?.requests.milliCpu ?? 0);
-    memoryBytes = Math.min(memoryBytes, movable[0]?.requests.memoryBytes ?? 0);
-  }
-  return { milliCpu, memoryBytes };
-}
+/** Whether a pod gets room before or after the pods that nodes in flight have yet to evict. */
+type Precedence = "beforeDrains" | "afterDrains";
 
 /** Makes those moves that budgets, room and the run's clearance allow. One per pass. */
 class Mover {
   readonly #pass: Pass;
-  readonly #drainable = new Map<string, boolean>();
+  /** By name, the pools whose pods may move. */
+  readonly #pools: Map<string, Pool>;
+  /** By node, the name of its pool; empty for a node whose pods stay. */
+  readonly #poolNames = new Map<string, string>();
   readonly #evictor: Evictor;
   readonly #room: Room;
   readonly #upgraded: number;
   /** Pods that have been given room. */
-  readonly #seated = new Set<string>();
+  readonly #seated = new Set<PodInfo>();
   /** Controllers whose pods have been found unable to move in this pass. */
   readonly #held = new Set<string>();
-  readonly #keptFor = new Set<Pool>();
   #queued: Set<string> | undefined;
-  #reserved: PreEviction["precedence"] | undefined;
-  #isFull = false;
+  #reserved: Precedence | undefined;
+  #isOver = false;
   #misses = 0;
 
-  constructor(pass: Pass, evictor: Evictor, upgraded: readonly NodeInfo[]) {
+  constructor(pass: Pass, evictor: Evictor, pools: readonly Pool[], upgraded: readonly NodeInfo[]) {
+    this.#pools = new Map(pools.map((pool) => [pool.name, pool]));
     this.#pass = pass;
     this.#evictor = evictor;
     this.#room = new Room(pass, upgraded);
     this.#upgraded = upgraded.length;
   }
 
-  /** The same pre-evictions come up until their evictions show, so those that were sent keep their room meanwhile. */
-  grant(pool: Pool, preEviction: PreEviction): void {
-    if (preEviction.precedence === "afterDrains") this.#keepRoomForPacers(pool);
-    if (this.#isFull) return;
-    if (
-      preEviction.budgetQueues.length > MANY_QUEUES &&
-      !(this.#hasRoomLeft(preEviction.precedence) && this.#room.has(smallestIn(preEviction)))
-    )
-      return;
-    for (const pod of preEviction.pods()) {
-      if (this.#seated.has(pod.uid)) continue;
-      if (this.#evictor.isLeaving(pod)) this.#reserve([pod]);
-      else if (
-        this.#mayLeave(pod) &&
-        this.#willBeDrained(pool, pod) &&
-        this.#evictor.guard.mayEvict(pod).allowed &&
-        this.#seat(pod, preEviction)
-      ) {
-        if (!this.#pass.apply(mayStart(this.#pass, pool))) return;
-        this.#evictor.evict(pod);
+  /** Gives each of the budget queues that is open its next round. */
+  moveRounds(outlook: Outlook, queues: readonly BudgetQueue[], precedence: Precedence): void {
+    for (const queue of queues) {
+      let left = queue.allowed;
+      if (left <= 0) continue;
+      if (!this.#hasRoomLeft(precedence)) return;
+      for (const pod of outlook.turnsOf(queue)) {
+        // A pod whose zone is full leaves its turn to one in another zone.
+        const isPassedOver = this.#move(pod) === "full" && outlook.isWaiting(pod.node);
+        if (this.#isOver || (!isPassedOver && --left === 0)) break;
       }
-      if (this.#isFull) return;
     }
   }
 
-  /** Other moves must not fill the upgraded nodes while a budget queue that sets the pace is between two rounds. */
-  #keepRoomForPacers(pool: Pool): void {
-    if (this.#keptFor.has(pool)) return;
-    this.#keptFor.add(pool);
-    const pods = queuesToKeepRoomFor(this.#pass, pool, this.#upgraded).flatMap(oneRoundOf);
-    if (!this.#room.reserve(pods)) this.#isFull = true;
+  /** With the room that the drains leave: the pressing budget queues, confined pods, and then whole nodes. */
+  moveTheRest(outlook: Outlook): void {
+    const pass = this.#pass;
+    const looksAhead = isTimeToLook(pass, outlook);
+    const pressing = outlook.isFirstWaveOut(this.#upgraded)
+      ? []
+      : outlook.pressing.filter(({ allowed }) => allowed > 0);
+    if (!looksAhead && pressing.length === 0) return;
+    // Other moves must not fill the upgraded nodes while a budget queue that sets the pace is between two rounds.
+    const kept = outlook.queuesToKeepRoomFor(this.#upgraded).flatMap((queue) => outlook.oneRoundOf(queue));
+    if (!this.#hasRoomLeft("afterDrains") || !this.#room.reserve(kept)) return;
+    const pacers = outlook.confinedPacers();
+    if (pacers[0] && !this.#room.counter(pacers[0].requests)(pacers.length)) return;
+    this.moveRounds(outlook, pressing, "afterDrains");
+    if (this.#isOver || !looksAhead) return;
+    const confined = outlook.confinedPodsAhead();
+    this.#moveAll(confined.filter((pod) => isWorthATry(pass, pod)));
+    if (this.#isOver) return;
+    const left = confined.filter((pod) => !this.#seated.has(pod)).length;
+    this.#moveAll(podsOfNextNodes(pass, outlook, { room: this.#room, upgraded: this.#upgraded, confined: left }));
+  }
+
+  #moveAll(pods: readonly PodInfo[]): void {
+    for (const pod of pods) if (!this.#isOver) this.#move(pod);
+  }
+
+  /** The same pods come up until their evictions show, so those that were sent keep their room meanwhile. */
+  #move(pod: PodInfo): "full" | undefined {
+    if (this.#seated.has(pod)) return undefined;
+    const isLeaving = this.#evictor.isLeaving(pod);
+    if (isLeaving) this.#reserve([pod]);
+    if (isLeaving || this.#held.has(pod.owner?.uid ?? "") || !this.#mayLeave(pod)) return undefined;
+    const pool = this.#poolToLeave(pod.node ?? "");
+    if (!pool || !this.#evictor.guard.mayEvict(pod).allowed) return undefined;
+    if (!this.#seat(pod)) return "full";
+    if (this.#pass.apply(mayStart(this.#pass, pool))) this.#evictor.evict(pod);
+    else this.#pools.delete(pool.name);
+    return undefined;
   }
 
   #mayLeave(pod: PodInfo): boolean {
     const { world, tasks } = this.#pass;
     const owner = pod.owner?.uid ?? "";
-    if (this.#held.has(owner) || !movesFreely(world, pod)) return false;
+    if (!movesFreely(world, pod)) return false;
     const [budget, overlapping] = world.pods.budgetsOf(pod.uid);
     if (overlapping || (budget && this.#evictor.allowance(budget) <= 0)) return false;
     if (budget) return tasks.has(pod.node ?? "") || !this.#isQueuedFor(budget.uid);
@@ -109,49 +128,55 @@ class Mover {
     return this.#queued.has(budget);
   }
 
+  /** The node's pool, if pods may be moved off the node. */
+  #poolToLeave(name: string): Pool | undefined {
+    if (!this.#poolNames.has(name)) {
+      const node = this.#pass.world.nodes.get(name);
+      const pool = node?.ready ? this.#pools.get(poolNameOf(node, this.#pass.spec) ?? "") : undefined;
+      this.#poolNames.set(name, pool && this.#willBeDrained(pool, name) ? pool.name : "");
+    }
+    return this.#pools.get(this.#poolNames.get(name) ?? "");
+  }
+
   /** Nothing is gained by emptying a node that cannot be drained. One with an ailing workload may yet be. */
-  #willBeDrained(pool: Pool, { node = "" }: PodInfo): boolean {
+  #willBeDrained(pool: Pool, node: string): boolean {
     const pass = this.#pass;
     const { world, spec } = pass;
     const mayStay = ({ pod, cover }: Covered): boolean =>
       isEvictable(pod) &&
       (refusalOf(world, spec.drain, pod, pool.replaces) !== undefined ||
         cover.groups.some(({ budget }, index) => index > 0 || neverAllows(budget)));
-    const isObstructed = (): boolean =>
-      (pool.replaces && volumeObstacles(pass, node).length > 0) ||
-      ([...world.pods.onNode(node).slots].some(mayStay) && obstaclesOn(pass, node, pool.replaces).length > 0);
-    const isDrainable = this.#drainable.get(node) ?? (world.nodes.get(node)?.ready === true && !isObstructed());
-    this.#drainable.set(node, isDrainable);
-    return isDrainable;
+    if (pool.replaces && volumeObstacles(pass, node).length > 0) return false;
+    for (const covered of world.pods.onNode(node).slots)
+      if (mayStay(covered)) return obstaclesOn(pass, node, pool.replaces).length === 0;
+    return true;
   }
 
-  #hasRoomLeft(precedence: PreEviction["precedence"]): boolean {
-    if (this.#reserved === precedence || this.#reserved === "afterDrains") return !this.#isFull;
+  #hasRoomLeft(precedence: Precedence): boolean {
+    if (this.#reserved === precedence || this.#reserved === "afterDrains") return !this.#isOver;
     const { world } = this.#pass;
     if (this.#reserved === undefined) this.#reserve(podsOnTheirWay(world));
     this.#reserved = precedence;
     for (const node of drainingNodes(this.#pass)) {
-      if (this.#isFull) break;
+      if (this.#isOver) break;
       const pods = evictablePodsOn(world, node);
       this.#reserve(precedence === "afterDrains" ? pods : pods.filter((pod) => this.#evictor.isLeaving(pod)));
     }
-    return !this.#isFull;
+    return !this.#isOver;
   }
 
   #reserve(pods: readonly PodInfo[]): void {
-    const fresh = pods.filter(({ uid }) => !this.#seated.has(uid));
+    const fresh = pods.filter((pod) => !this.#seated.has(pod));
     for (const pod of fresh) this.#noteSeated(pod);
-    if (!this.#room.reserve(fresh)) this.#isFull = true;
+    if (!this.#room.reserve(fresh)) this.#isOver = true;
   }
 
   #noteSeated(pod: PodInfo): void {
-    this.#seated.add(pod.uid);
+    this.#seated.add(pod);
     if (pod.owner && mindsOthers(pod)) this.#held.add(pod.owner.uid);
   }
 
-  #seat(pod: PodInfo, { precedence }: PreEviction): boolean {
-    const owner = pod.owner?.uid ?? "";
-    if (!this.#hasRoomLeft(precedence) || this.#seated.has(pod.uid) || this.#held.has(owner)) return false;
+  #seat(pod: PodInfo): boolean {
     const objection = placer(pod, this.#pass.world, { ignoreRoom: true });
     // An upgraded node with a PreferNoSchedule taint of its own is no better to the scheduler than an old one.
     const attracts = (node: NodeInfo): boolean =>
@@ -160,8 +185,8 @@ class Mover {
       this.#noteSeated(pod);
       return true;
     }
-    this.#held.add(owner);
-    if (++this.#misses === MOST_MISSES) this.#isFull = true;
+    if (pod.claims.length === 0) this.#held.add(pod.owner?.uid ?? "");
+    if (++this.#misses === MOST_MISSES) this.#isOver = true;
     return false;
   }
 }
@@ -175,7 +200,9 @@ function rollingPools(pass: Pass): Pool[] {
   }
   return fleetOf(pass).workers.filter((pool) => {
     const adopted = adoptedBy(pass.record, pool.name);
-    return busy.has(pool.name) && !pool.deferred && adopted && isSameGoal(adopted, goalAt(pool, versionOf(pass)));
+    // Under a shared limit a pool has its turn, whether or not it holds a place just now.
+    const isRolling = busy.has(pool.name) || (busy.size > 0 && rollTogether(pass) && pass.rolledPools.has(pool.name));
+    return isRolling && !pool.deferred && adopted && isSameGoal(adopted, goalAt(pool, versionOf(pass)));
   });
 }
 
@@ -185,11 +212,11 @@ function rollingPools(pass: Pass): Pool[] {
  */
 export function moveAhead(pass: Pass, evictor: Evictor): void {
   if (!mayMoveAhead(pass)) return;
-  const preEvictions = rollingPools(pass).flatMap((pool) =>
-    preEvictionsOf(pass, pool).map((preEviction) => ({ pool, preEviction })),
-  );
-  const upgraded = preEvictions.length > 0 ? landingNodes(pass) : [];
+  const pools = rollingPools(pass);
+  const upgraded = pools.length > 0 ? landingNodes(pass) : [];
   if (upgraded.length === 0) return;
-  const mover = new Mover(pass, evictor, upgraded);
-  for (const { pool, preEviction } of preEvictions) mover.grant(pool, preEviction);
+  const mover = new Mover(pass, evictor, pools, upgraded);
+  const outlooks = (rollTogether(pass) ? pools.slice(0, 1) : pools).map((pool) => new Outlook(pass, pool));
+  for (const outlook of outlooks) mover.moveRounds(outlook, outlook.pacing, "beforeDrains");
+  for (const outlook of outlooks) mover.moveTheRest(outlook);
 }

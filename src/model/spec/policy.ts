@@ -47,7 +47,16 @@ export const drain = z.strictObject({
 export type DrainPolicy = z.output<typeof drain>;
 
 export const rollout = z.strictObject({
-  poolConcurrency: z.int().min(1).default(1).describe("How many pools roll at once, in the order of the list."),
+  poolConcurrency: z
+    .int()
+    .min(1)
+    .default(1)
+    .describe("How many pools roll at once, in the order of the list. With `maxUnavailable`, 1 sets no limit."),
+  maxUnavailable: limit
+    .optional()
+    .describe(
+      "How many workers may be out of service across all pools; rounds down, and is at least 1. With it the pools roll together, each also within its own limit.",
+    ),
   canary: z
     .strictObject({
       nodes: z.int().min(1).default(1).describe("How many workers go one by one before the rest."),

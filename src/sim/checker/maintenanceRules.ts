@@ -6,8 +6,17 @@ import type { ClusterRecord } from "../../model/record.ts";
 import { selects } from "../../model/selector.ts";
 import type { NodeInfo } from "../../model/world/objects.ts";
 import type { Host } from "../state.ts";
-import { limitsOf } from "./poolRules.ts";
-import { type Breaches, cordonedBy, nodesOf, phaseOf, poolNamed, poolNameOf, type Scene } from "./scene.ts";
+import { limitsOf, sharedLimitRules } from "./poolRules.ts";
+import {
+  type Breaches,
+  cordonedBy,
+  isAvailable,
+  nodesOf,
+  phaseOf,
+  poolNamed,
+  poolNameOf,
+  type Scene,
+} from "./scene.ts";
 
 const DAY_MS = 86_400_000;
 
@@ -46,6 +55,8 @@ export function* maintenanceStartRules(scene: Scene, before: ClusterRecord, afte
     const most = pool ? limitsOf(scene, pool, nodesOf(scene, pool.name).length).out : 1;
     if (busy > most)
       yield [pool ? "S5" : "S4", `${busy} nodes of ${task.pool} were worked on at once, with ${most} allowed`];
+    const inService = tasks.flatMap((other) => (other.kind === "inService" ? other.node : []));
+    if (isAvailable(node)) yield* sharedLimitRules(scene, node, inService);
   }
 }
 

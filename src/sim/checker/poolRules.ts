@@ -3,6 +3,7 @@ import { CONTROL_PLANE } from "../../model/names.ts";
 import type { PoolSpec } from "../../model/spec/pool.ts";
 import type { Limit } from "../../model/spec/scalars.ts";
 import { isOlder } from "../../model/version.ts";
+import type { NodeInfo } from "../../model/world/objects.ts";
 import {
   type Breaches,
   changedBy,
@@ -64,6 +65,38 @@ function* takingOut(scene: Scene, action: Action): Breaches {
   if (left < (inPlace ? Math.min(desired, nodes.length) : desired) - out) {
     yield ["S5", `taking ${node?.name} out left ${left} of ${desired} available, with maxUnavailable ${out}`];
   }
+  if (node) yield* sharedLimitRules(scene, node);
+}
+
+/** How many nodes in service the pool is short of. Below 0, it has that many beyond its size. */
+function shortfallOf(scene: Scene, pool: PoolSpec, isOut: (node: NodeInfo) => boolean): number {
+  const nodes = nodesOf(scene, pool.name);
+  const serving = nodes.filter((node) => !isOut(node));
+  const [group] = groupsOf(scene, pool.name);
+  if (group) return group.desired - serving.length;
+  // A node and the one that takes its place are one, whichever of them exist. Any other newcomer adds to the pool.
+  const swaps = scene.record?.swaps.filter((swap) => swap.pool === pool.name) ?? [];
+  const isCounted = (node: NodeInfo): boolean =>
+    !swaps.some((swap) => swap.old === node.name || swap.new === node.name) &&
+    !(scene.newcomers.has(node.name) && isOut(node)) &&
+    !(isOut(node) && scene.record?.run?.tasks.some((task) => task.node === node.name && task.kind === "remove"));
+  const size = nodes.filter(isCounted).length + swaps.length;
+  return Math.min(size, pool.replicas ?? size) - serving.length;
+}
+
+/** S5 for `rollout.maxUnavailable`, as the node leaves service. Those of `busy` are worked on, cordoned or not. */
+export function* sharedLimitRules(scene: Scene, node: NodeInfo, busy: readonly string[] = []): Breaches {
+  const { pools, rollout } = scene.spec;
+  const own = poolNamed(scene, poolNameOf(scene, node));
+  if (rollout.maxUnavailable === undefined || !own) return;
+  const isOut = (other: NodeInfo): boolean => other === node || !isAvailable(other) || busy.includes(other.name);
+  if (shortfallOf(scene, own, isOut) <= 0) return;
+  const sum = (countOf: (pool: PoolSpec) => number): number => pools.reduce((all, pool) => all + countOf(pool), 0);
+  const out = sum((pool) => Math.max(0, shortfallOf(scene, pool, isOut)));
+  const workers = sum((pool) => desiredOf(scene, pool, nodesOf(scene, pool.name).length));
+  const most = Math.max(1, Math.floor(share(rollout.maxUnavailable, workers)));
+  if (out > most)
+    yield ["S5", `taking ${node.name} out made ${out} workers unavailable, with rollout.maxUnavailable ${most}`];
 }
 
 function* adding(scene: Scene, { name, pool: poolName }: MachineRequest): Breaches {
