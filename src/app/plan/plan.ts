@@ -43,6 +43,7 @@ import { askHosts, maintenanceFindings, maintenancePlanOf, withAnswers } from ".
 import { paceOf } from "./pace.ts";
 import { type RehearsedView, rehearseWhole, type WholeRehearsal } from "./rehearse.ts";
 import type { PlanReport } from "./report.ts";
+import { savingsOf } from "./savings.ts";
 import { pointOfNoReturnIn, stepsOf, timelineOf } from "./timeline.ts";
 import { type Assumed, assumedTimings } from "./timings.ts";
 
@@ -157,6 +158,7 @@ async function reportOf(
     estimate,
     timings,
     pace: paceOf(view.world, last, estimate.workerSeconds),
+    savings: savingsOf(view, last, timeline),
     ...(needed.length > 0 && { addonsNeeded: needed }),
     windows: windowsNeeded(view.record.spec, timeline, view.now),
     timeline,

@@ -6,6 +6,7 @@ import type { Version } from "../../model/version.ts";
 import type { Consequences } from "./consequences.ts";
 import type { MaintenancePlan } from "./maintenance.ts";
 import type { Pace } from "./pace.ts";
+import type { Saving } from "./savings.ts";
 import type { Span } from "./timeline.ts";
 import type { Assumed } from "./timings.ts";
 
@@ -25,6 +26,8 @@ export interface PlanReport extends Plan, Consequences {
   readonly selection?: Selection;
   readonly timings: Assumed;
   readonly pace: Pace | undefined;
+  /** Settings that would each shorten the run, the largest saving first. */
+  readonly savings?: readonly Saving[];
   /** Those that the path needs and the manifest does not see to, in order. Undefined when there are none. */
   readonly addonsNeeded?: readonly AddonUpgrade[];
   readonly windows: readonly string[];

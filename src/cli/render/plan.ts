@@ -9,6 +9,7 @@ import { addonStepLines } from "./addonSteps.ts";
 import { orderLines } from "./addons.ts";
 import { hostWorkLines, policyLines, workloadLines } from "./consequenceLines.ts";
 import { findingList } from "./reasons.ts";
+import { savingsText } from "./savings.ts";
 import { areBudgetsUnseen, uncheckedText } from "./unchecked.ts";
 
 const MOST_ROWS = 24;
@@ -159,6 +160,7 @@ function estimateLines(plan: PlanReport, width: number): Line[] {
     ...fact("No undo", noReturnText(plan), width),
     ...fact("Supposes", supposesText(plan), width),
     ...fact("Pace", paceText(plan), width),
+    ...fact("Faster", savingsText(plan), width),
     ...fact("Windows", windows.length > 0 ? `${windows.length} needed: ${listOf(windows)}` : "", width),
     ...fact("Assumes", timingsText(plan), width),
   ];

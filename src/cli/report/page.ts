@@ -18,6 +18,7 @@ import {
   workText,
 } from "../render/plan.ts";
 import { timeText } from "../render/reasons.ts";
+import { savingsText } from "../render/savings.ts";
 import { isUnchecked, uncheckedText } from "../render/unchecked.ts";
 import { hostWorkSection, policySection, workloadsSection } from "./consequences.ts";
 import { type Content, facts, html, type Markup, prose, STYLE, scrolling, table } from "./html.ts";
@@ -115,6 +116,7 @@ export function reportPage(
     ["No undo", noReturnText(plan)],
     ["Supposes", hasSteps && supposesText(plan)],
     ["Pace", hasSteps && paceText(plan)],
+    ["Faster", savingsText(plan)],
     ["Windows", plan.windows.length > 0 && plan.windows.map((window) => html`<p>${window}</p>`)],
     ["Kept", keptText(plan)],
     ["Reason", order.reason],
