@@ -5,7 +5,17 @@ import { dirname, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { build, type Plugin } from "esbuild";
 
-const BENCHMARKS = ["schedule", "scale", "peer", "agreement", "startup", "controller", "procedure", "dashboard"];
+const BENCHMARKS = [
+  "schedule",
+  "full",
+  "scale",
+  "peer",
+  "agreement",
+  "startup",
+  "controller",
+  "procedure",
+  "dashboard",
+];
 const root = fileURLToPath(new URL("..", import.meta.url));
 
 /** In a bundle, each file should still find its neighbours. */

@@ -16,10 +16,11 @@ import {
   writeFleet,
 } from "./fleet.ts";
 import { faultsIn } from "./scheduleCheck.ts";
+import { medianOf, numbersIn, profilesIn } from "./scheduleOptions.ts";
 import { NODE_SECONDS, planOf } from "./schedulePlan.ts";
 
 const CANARY_SECONDS = STOP_SECONDS + NODE_SECONDS;
-const TARGETS = { median: 1.15, worst: 1.22, evictionsPerPod: 1.15 };
+const TARGETS = { median: 1.1, worst: 1.22, evictionsPerPod: 1.15 };
 
 interface Source {
   write(file: string, shape: FleetShape): Promise<void>;
@@ -66,11 +67,6 @@ async function measure(source: Source, shape: FleetShape, dump: string): Promise
   };
 }
 
-function medianOf(values: readonly number[]): number {
-  const sorted = values.toSorted((a, b) => a - b);
-  return ((sorted[(sorted.length - 1) >> 1] ?? 0) + (sorted[sorted.length >> 1] ?? 0)) / 2;
-}
-
 /** Prints a row of the table; false if it misses a target. */
 function report(workers: number, profile: string, results: readonly Result[]): boolean {
   const ratios = results.map(({ ratio }) => ratio);
@@ -82,21 +78,6 @@ function report(workers: number, profile: string, results: readonly Result[]): b
   return median <= TARGETS.median && worst <= TARGETS.worst && evictions <= TARGETS.evictionsPerPod && faults === 0;
 }
 
-function refuse(problem: string): never {
-  console.error(problem);
-  process.exit(2);
-}
-
-/** `1-3,7` is 1, 2, 3 and 7. */
-function numbersIn(option: string, text: string): number[] {
-  return text.split(",").flatMap((part) => {
-    const [, first, last = first] = /^(\d+)(?:-(\d+))?$/.exec(part) ?? [];
-    const length = Number(last) - Number(first) + 1;
-    if (!(length > 0)) refuse(`--${option} takes numbers and ranges, such as 1-3,7, not "${part}".`);
-    return Array.from({ length }, (_, index) => Number(first) + index);
-  });
-}
-
 const { values: options } = parseArgs({
   options: {
     workers: { type: "string", default: "200,500" },
@@ -106,9 +87,7 @@ const { values: options } = parseArgs({
   },
 });
 const [sizes, seeds] = [numbersIn("workers", options.workers), numbersIn("seeds", options.seeds)];
-const profiles = options.profiles
-  .split(",")
-  .map((name) => PROFILES.find((known) => known === name) ?? refuse(`--profiles takes ${PROFILES}, not "${name}".`));
+const profiles = profilesIn(options.profiles);
 const source = options.generator
   ? await sourceFrom(options.generator)
   : { write: writeFleet, workloads: fleetWorkloads, lowerBoundSeconds };
