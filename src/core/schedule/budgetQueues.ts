@@ -13,7 +13,7 @@ const GUESSED_START_SECONDS = 20;
 /** The slowest pod of a workload is taken to need at most this many times as long as any other. */
 const START_SPREAD = 1.2;
 /** A budget with more pods than this changes in nearly every pass, so it is read node by node, where little changes. */
-const MANY_PODS = 200;
+export const MANY_PODS = 200;
 
 /**
  * The pods under one budget that sit on nodes in line. They leave in rounds, each waiting for the last one's

@@ -100,7 +100,11 @@ class DrainCosts {
     const urgency = this.#outlook.urgencyOf(queue);
     const room = urgency > 0 ? this.#roomLeft() : "none";
     if (room === "none") return 0;
-    const homeless = pods.filter((pod) => !room.hasRoomFor(pod, SURE_ROOM)).length;
+    // A budget may cover all of a node's pods. One of them answers for those that have no volume.
+    const plain = pods.filter(({ claims }) => claims.length === 0);
+    const isHomeless = (pod: PodInfo): boolean => !room.hasRoomFor(pod, SURE_ROOM);
+    const withVolumes = pods.filter((pod) => pod.claims.length > 0 && isHomeless(pod));
+    const homeless = withVolumes.length + (plain[0] && isHomeless(plain[0]) ? plain.length : 0);
     // Elsewhere the second move is soon made up for, by moves ahead.
     const weight = this.#zones ? 1 : SECOND_MOVE;
     return (weight * urgency * homeless * queue.roundSeconds) / queue.podsPerRound;

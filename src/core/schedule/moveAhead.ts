@@ -9,12 +9,13 @@ import { volumeObstacles } from "../drain/volumes.ts";
 import { placer, tolerates } from "../fit/index.ts";
 import { mayStart } from "../guard/index.ts";
 import type { Pass } from "../pass.ts";
-import type { BudgetQueue } from "./budgetQueues.ts";
+import { type BudgetQueue, MANY_PODS } from "./budgetQueues.ts";
+import { demandOf } from "./demand.ts";
 import { rollTogether } from "./lane.ts";
 import { drainingNodes, evictablePodsOn, isEvictable, landingNodes, mayMoveAhead, versionOf } from "./line.ts";
 import { isWorkloadWhole, mindsOthers, movesFreely } from "./movable.ts";
 import { isTimeToLook, podsOfNextNodes } from "./nextNodes.ts";
-import { isWorthATry, Outlook } from "./outlook.ts";
+import { isWorthATry, Outlook, WAVES_AHEAD } from "./outlook.ts";
 import { podsOnTheirWay, Room } from "./room.ts";
 
 /** A search that finds no room looks at every upgraded node, so a pass makes only this many. */
@@ -54,7 +55,7 @@ class Mover {
   moveRounds(outlook: Outlook, queues: readonly BudgetQueue[], precedence: Precedence): void {
     for (const queue of queues) {
       let left = queue.allowed;
-      if (left <= 0) continue;
+      if (!this.#isOpen(queue)) continue;
       if (!this.#hasRoomLeft(precedence)) return;
       for (const pod of outlook.turnsOf(queue)) {
         // A pod whose zone is full leaves its turn to one in another zone.
@@ -67,10 +68,10 @@ class Mover {
   /** With the room that the drains leave: the pressing budget queues, confined pods, and then whole nodes. */
   moveTheRest(outlook: Outlook): void {
     const pass = this.#pass;
-    const looksAhead = isTimeToLook(pass, outlook);
+    const looksAhead = isTimeToLook(pass, outlook) && this.#couldAnyGo(outlook);
     const pressing = outlook.isFirstWaveOut(this.#upgraded)
       ? []
-      : outlook.pressing.filter(({ allowed }) => allowed > 0);
+      : outlook.pressing.filter((queue) => this.#isOpen(queue));
     if (!looksAhead && pressing.length === 0) return;
     // Other moves must not fill the upgraded nodes while a budget queue that sets the pace is between two rounds.
     const kept = outlook.queuesToKeepRoomFor(this.#upgraded).flatMap((queue) => outlook.oneRoundOf(queue));
@@ -84,6 +85,24 @@ class Mover {
     if (this.#isOver) return;
     const left = confined.filter((pod) => !this.#seated.has(pod)).length;
     this.#moveAll(podsOfNextNodes(pass, outlook, { room: this.#room, upgraded: this.#upgraded, confined: left }));
+  }
+
+  /** The drains often use up a large budget, and a look at its pods would then be a look at most of the cluster. */
+  #isUsedUp(uid: string): boolean {
+    const { pods } = this.#pass.world;
+    const budget = pods.underBudget(uid).size > MANY_PODS ? pods.budgets.get(uid) : undefined;
+    return budget !== undefined && this.#evictor.allowance(budget) <= 0;
+  }
+
+  #isOpen({ uid, allowed }: BudgetQueue): boolean {
+    return allowed > 0 && !this.#isUsedUp(uid);
+  }
+
+  #couldAnyGo(outlook: Outlook): boolean {
+    for (const node of outlook.head(WAVES_AHEAD)) {
+      for (const uid of demandOf(this.#pass.world, node).pods.keys()) if (!this.#isUsedUp(uid)) return true;
+    }
+    return false;
   }
 
   #moveAll(pods: readonly PodInfo[]): void {
@@ -107,9 +126,9 @@ class Mover {
   #mayLeave(pod: PodInfo): boolean {
     const { world, tasks } = this.#pass;
     const owner = pod.owner?.uid ?? "";
-    if (!movesFreely(world, pod)) return false;
-    const [budget, overlapping] = world.pods.budgetsOf(pod.uid);
-    if (overlapping || (budget && this.#evictor.allowance(budget) <= 0)) return false;
+    const ids = world.pods.budgetIdsOf(pod.uid);
+    const budget = world.pods.budgets.get(ids[0] ?? "");
+    if (ids.length > 1 || (budget && this.#evictor.allowance(budget) <= 0) || !movesFreely(world, pod)) return false;
     if (budget) return tasks.has(pod.node ?? "") || !this.#isQueuedFor(budget.uid);
     const isLeaving = (other: PodInfo): boolean => tasks.has(other.node ?? "") || this.#evictor.isLeaving(other);
     if (isWorkloadWhole(world, pod, isLeaving)) return true;
