@@ -59,7 +59,8 @@ async function measure(shape: FleetShape, file: string): Promise<Result> {
   const whole = [ahead, plain].filter(getsThrough);
   const canFinish =
     whole.length > 0 || getsThrough(await planOf(file, { maxUnavailable: 1, rollout: { moveAhead: false } }));
-  const terms = { maxUnavailable: Math.max(1, Math.floor(shape.workers / 10)), nodeSeconds: NODE_SECONDS };
+  const maxUnavailable = Math.max(1, Math.floor(shape.workers / 10));
+  const terms = { maxUnavailable, nodeSeconds: NODE_SECONDS, podsMayWait: true };
   const { items } = JSON.parse(dump);
   const times = [ahead, plain].map((plan) => (getsThrough(plan) ? `${plan.estimate.workerSeconds} s` : "a jam"));
   const note = canFinish ? "" : "; one node at a time jams too";

@@ -47,6 +47,8 @@ type Quantities = Readonly<Record<string, string>>;
 export interface Terms {
   readonly maxUnavailable: number;
   readonly nodeSeconds: number;
+  /** In a full cluster a pod may be Pending first. A plan does not say when one that never was Ready got its node. */
+  readonly podsMayWait?: boolean;
 }
 
 /** One pod's time on a node. It takes up room from `from` until `until`. */
@@ -150,8 +152,10 @@ function* budgetFaults(app: App, replicas: number, allowed: number): Generator<s
 
 function* nodeFaults(node: Item, stays: readonly Stay[], steps: readonly Step[], terms: Terms): Generator<string> {
   const { name } = node.metadata;
+  const knownFrom = ({ from, readyAt, evictedAt }: Stay): number =>
+    terms.podsMayWait && readyAt === EVER ? evictedAt : from;
   for (const resource of ["cpu", "memory", "pods"]) {
-    const peak = peakOf(stays.map(({ from, until, app }) => [from, until, app.size[resource] ?? 0]));
+    const peak = peakOf(stays.map((stay) => [knownFrom(stay), stay.until, stay.app.size[resource] ?? 0]));
     if (peak > amountOf(node.status.allocatable?.[resource])) yield `${name} was given more ${resource} than it has`;
   }
   const [step, again] = steps.filter((one) => one.node === name);
