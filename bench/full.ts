@@ -57,8 +57,9 @@ async function measure(shape: FleetShape, file: string): Promise<Result> {
   writeFileSync(file, dump);
   const [ahead, plain] = [await planOf(file), await planOf(file, { rollout: { moveAhead: false } })];
   const whole = [ahead, plain].filter(getsThrough);
-  const canFinish =
-    whole.length > 0 || getsThrough(await planOf(file, { maxUnavailable: 1, rollout: { moveAhead: false } }));
+  // With the waiver, a drain that the scheduler would wrongly refuse is tried, so such a refusal shows as a jam.
+  const oneByOne = { maxUnavailable: 1, accepted: ["StallPredicted"], rollout: { moveAhead: false } };
+  const canFinish = whole.length > 0 || getsThrough(await planOf(file, oneByOne));
   const maxUnavailable = Math.max(1, Math.floor(shape.workers / 10));
   const terms = { maxUnavailable, nodeSeconds: NODE_SECONDS, podsMayWait: true };
   const { items } = JSON.parse(dump);
@@ -79,13 +80,15 @@ function report(workers: number, profile: string, results: readonly Result[]): b
   const faults = results.flatMap((result) => result.faults);
   for (const fault of faults.slice(0, 5)) console.error(`  ${fault}`);
   const figures = [medianOf(ratios), Math.max(0, ...ratios)].map((figure) => figure.toFixed(3));
-  console.log(`| ${[workers, profile, results.length, jams, ...figures, faults.length].join(" | ")} |`);
-  return jams === 0 && faults.length === 0 && ratios.every((ratio) => ratio <= MOST_RATIO);
+  console.log(`| ${[workers, profile, results.length, jams, ratios.length, ...figures, faults.length].join(" | ")} |`);
+  return jams === 0 && ratios.length > 0 && faults.length === 0 && ratios.every((ratio) => ratio <= MOST_RATIO);
 }
 
 const folder = mkdtempSync(join(tmpdir(), "refit-bench-"));
 try {
-  console.log("| Workers | Profile | Clusters | Jams | Median | Worst | Faults |\n|---|---|---|---|---|---|---|");
+  console.log(
+    "| Workers | Profile | Clusters | Jams | Compared | Median | Worst | Faults |\n|---|---|---|---|---|---|---|---|",
+  );
   for (const workers of sizes) {
     for (const profile of profiles) {
       const results: Result[] = [];

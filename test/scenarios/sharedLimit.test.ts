@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { app, controlPlane, NEW, node, workers } from "../../src/sim/testing/builders.ts";
+import { app, controlPlane, inGroups, NEW, node, SELF_ROLLING, workers } from "../../src/sim/testing/builders.ts";
 import { Scenario } from "./testing/scenario.ts";
 
 const NODE_SECONDS = 100;
@@ -47,6 +47,27 @@ describe("rollout.maxUnavailable", () => {
     const scenario = cluster(FIVE_POOLS, { maxUnavailable: 4, poolConcurrency: 2 });
     await scenario.complete();
     expect(mostAtOnce(scenario, ({ pool }) => pool)).toBe(2);
+  });
+
+  it("S14: gives each new template a canary of its own, so such pools roll in turn", async () => {
+    const withFile = (content) => ({ template: { files: [{ path: "/etc/pool", content }] } });
+    const options = { strategy: { maxUnavailable: 3 }, settings: { a: withFile("a"), b: withFile("b") } };
+    const scenario = cluster({ a: 4, b: 4 }, { maxUnavailable: 6 }, options);
+    await scenario.complete();
+    const [first, second] = scenario.tasks().filter(({ pool }) => pool === "b");
+    expect([mostAtOnce(scenario, ({ pool }) => pool), second.seconds - first.seconds >= NODE_SECONDS]).toEqual([
+      1,
+      true,
+    ]);
+  });
+
+  it("gives groups that roll by themselves their versions in turn", async () => {
+    const nodes = [controlPlane(1, { version: NEW }), workers(2, { pool: "a" }), workers(2, { pool: "b" })];
+    const fields = { pools: [{ name: "a" }, { name: "b" }], rollout: { maxUnavailable: 2 } };
+    const scenario = new Scenario(inGroups(nodes), fields, { traits: SELF_ROLLING });
+    await scenario.complete();
+    const givenAt = scenario.actions.find(({ order }) => order?.do === "setVersion" && order.pool === "b").seconds;
+    expect(scenario.tasks("finished").filter(({ pool, seconds }) => pool === "a" && seconds > givenAt)).toEqual([]);
   });
 
   it("takes the canary from the first pool, and does not leave the longest pool to the end", async () => {

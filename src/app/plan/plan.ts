@@ -158,7 +158,7 @@ async function reportOf(
     estimate,
     timings,
     pace: paceOf(view.world, last, estimate.workerSeconds),
-    savings: savingsOf(view, last, timeline),
+    savings: supposes.length > 0 ? [] : savingsOf(view, last, timeline),
     ...(needed.length > 0 && { addonsNeeded: needed }),
     windows: windowsNeeded(view.record.spec, timeline, view.now),
     timeline,

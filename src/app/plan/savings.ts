@@ -1,4 +1,14 @@
-import { fellShort, fleetOf, limitsOf, type Pool, poolsAtOnce, sharedLimitOf, type View } from "../../core/index.ts";
+import {
+  canRollTogether,
+  fellShort,
+  fleetOf,
+  isOperatorManaged,
+  limitsOf,
+  type Pool,
+  poolsAtOnce,
+  sharedLimitOf,
+  type View,
+} from "../../core/index.ts";
 import { CONTROL_PLANE, poolRef, refOf } from "../../model/names.ts";
 import type { PlanEviction } from "../../model/report.ts";
 import type { Budget, NodeInfo } from "../../model/world/objects.ts";
@@ -33,6 +43,9 @@ const allowedBy = ({ expectedPods, desiredHealthy }: Budget): number => Math.max
 const budgetRef = (budget: Budget): string => refOf("PodDisruptionBudget", budget);
 const sizeOf = (pool: Pool): number => (pool.replaces ? pool.replicas : undefined) ?? pool.nodes.length;
 const workerCount = (pools: readonly Pool[]): number => pools.reduce((count, pool) => count + sizeOf(pool), 0);
+/** They take up part of a shared limit, and none of the other pools' own. */
+const alreadyOut = (pools: readonly Pool[]): number =>
+  pools.flatMap(({ nodes }) => nodes).filter(({ ready, unschedulable }) => !ready || unschedulable).length;
 
 function poolWorkOf(spans: readonly Span[], { surge }: { surge: number }): PoolWork {
   const durations = spans.map(({ startSeconds, endSeconds }) => endSeconds - startSeconds).sort((a, b) => a - b);
@@ -113,8 +126,11 @@ function settingsOf(view: View): Settings {
   return {
     canaryNodes: canary.nodes,
     soakSeconds: canary.soakSeconds,
-    poolsAtOnce: poolsAtOnce(spec),
-    sharedLimit: maxUnavailable === undefined ? Infinity : sharedLimitOf(maxUnavailable, workerCount(workers)),
+    poolsAtOnce: poolsAtOnce(view),
+    sharedLimit:
+      maxUnavailable === undefined
+        ? Infinity
+        : Math.max(1, sharedLimitOf(maxUnavailable, workerCount(workers)) - alreadyOut(workers)),
     roomFor: spec.drain.enabled ? roomFor(view.world, nodes) : nodes.length,
     maxUnavailable: byPool("unavailable"),
     maxSurge: byPool("surge"),
@@ -127,9 +143,10 @@ function sharedLimitChange(view: View, now: Settings): Change[] {
   const { workers } = fleetOf(view);
   const count = workerCount(workers);
   const first = Math.max(2, Math.floor(count / 10), ...now.maxUnavailable.values());
-  const value = Number.isFinite(now.sharedLimit) ? 2 * now.sharedLimit : first;
-  if (workers.length < 2 || value > BOLDEST.nodes * count) return [];
-  const settings = { sharedLimit: value, poolsAtOnce: now.poolsAtOnce === 1 ? Infinity : now.poolsAtOnce };
+  const sharedLimit = Number.isFinite(now.sharedLimit) ? 2 * now.sharedLimit : first;
+  const value = sharedLimit + alreadyOut(workers);
+  if (workers.length < 2 || !canRollTogether(view) || value > BOLDEST.nodes * count) return [];
+  const settings = { sharedLimit, poolsAtOnce: now.poolsAtOnce === 1 ? Infinity : now.poolsAtOnce };
   return [{ setting: "rollout.maxUnavailable", value, settings }];
 }
 
@@ -154,7 +171,8 @@ function budgetChange({ world }: View, now: Settings, steps: readonly StepWork[]
   }
   const budget = [...world.pods.budgets.values()].find((one) => budgetRef(one) === slowest.ref);
   const allowed = budget ? 2 * allowedBy(budget) : Infinity;
-  if (!budget || allowed > BOLDEST.pods * budget.expectedPods) return [];
+  // Half of a quorum's members is one too many, and an operator sets its budget for its data's sake.
+  if (!budget || allowed >= BOLDEST.pods * budget.expectedPods || isOperatorManaged(world, budget)) return [];
   const settings = { allowed: new Map(now.allowed).set(slowest.ref, allowed) };
   return budget.minAvailable === undefined
     ? [{ setting: "spec.maxUnavailable", object: slowest.ref, value: allowed, settings }]

@@ -3,16 +3,36 @@
 import { nodeRef, poolRef } from "../../model/names.ts";
 import { listOf, plural, type Reason } from "../../model/reason.ts";
 import type { Limit } from "../../model/spec/scalars.ts";
-import type { Spec } from "../../model/spec/spec.ts";
 import { censusOf, isAvailable } from "../cluster/census.ts";
-import { fleetOf, type Pool } from "../cluster/pools.ts";
+import { fleetOf, type Pool, revisionOn } from "../cluster/pools.ts";
+import { onlyMaintains } from "../maintenance/asked.ts";
 import { Memo } from "../memo.ts";
 import type { View } from "../view.ts";
 import { resolveLimit } from "./resolveLimit.ts";
 
+const templateChanges = new Memo<boolean>();
+
+/**
+ * Whether a shared limit lets the pools roll together. S14: one pool's canary proves nothing of another's new template.
+ * And a group that rolls by itself cannot be held to a limit, or called back, once it has its version.
+ */
+export function canRollTogether(view: View): boolean {
+  if (view.traits.machines === "self-rolling") return false;
+  const fleet = fleetOf(view);
+  const hasNewTemplate = ({ grouped, deferred, nodes, revision }: Pool): boolean =>
+    !grouped && !deferred && nodes.some((node) => revisionOn(node) !== revision);
+  return (
+    onlyMaintains(view.record.run) ||
+    !templateChanges.get(view.world, "", [fleet], () => fleet.workers.some(hasNewTemplate))
+  );
+}
+
 /** A shared limit takes the place of the default of one pool at a time. A higher `poolConcurrency` still holds. */
-export const poolsAtOnce = ({ rollout: { poolConcurrency, maxUnavailable } }: Spec): number =>
-  maxUnavailable !== undefined && poolConcurrency === 1 ? Number.POSITIVE_INFINITY : poolConcurrency;
+export function poolsAtOnce(view: View): number {
+  const { poolConcurrency, maxUnavailable } = view.record.spec.rollout;
+  const isLifted = maxUnavailable !== undefined && poolConcurrency === 1 && canRollTogether(view);
+  return isLifted ? Number.POSITIVE_INFINITY : poolConcurrency;
+}
 
 /** Rounded down as a pool's own limit is, and one node may be out when it comes to nothing. */
 export const sharedLimitOf = (limit: Limit, workers: number): number =>
@@ -60,7 +80,7 @@ export function sharedSpare(view: View, pool: Pool): number {
 /** With work in flight it is a matter of turns. With none, nodes that are out for other reasons have spent the limit. */
 export function sharedLimitReason(view: View, isMoving: boolean): Reason {
   const { workers } = fleetOf(view);
-  const { limit } = standingOf(view, view.record.spec.rollout.maxUnavailable ?? 1);
+  const { limit, surplus } = standingOf(view, view.record.spec.rollout.maxUnavailable ?? 1);
   const pools = workers.map(({ name }) => poolRef(name));
   const allows = `rollout.maxUnavailable lets ${plural(limit, "worker")} be unavailable across all pools`;
   if (isMoving) {
@@ -68,10 +88,11 @@ export function sharedLimitReason(view: View, isMoving: boolean): Reason {
     return { code: "WaitingForTurn", objects: pools, message: `${allows}, and that many are out.`, fix };
   }
   const names = workers.flatMap(({ nodes }) => nodes.flatMap((node) => (isAvailable(node) ? [] : node.name)));
+  const short = [...surplus].flatMap(([pool, count]) => (count < 0 ? pool : []));
   return {
     code: "LimitSpent",
     objects: [...pools, ...names.map(nodeRef)],
-    message: `${allows}, and that is taken up by ${names.length > 0 ? `${listOf(names)}, cordoned or not Ready` : "missing machines"}.`,
+    message: `${allows}, and that is taken up by ${names.length > 0 ? `${listOf(names)}, cordoned or not Ready` : `machines that are missing from ${listOf(short)}`}.`,
     fix: "Return them to service, or raise rollout.maxUnavailable in the manifest.",
   };
 }

@@ -75,7 +75,7 @@ export function pursueMaintenance(pass: Pass): Advance {
   if (maintainPool(pass, controlPlane) !== "done") return "waiting";
   const progress: PoolProgress[] = [];
   for (const pool of workers) {
-    const hasTurn = progress.filter((each) => each === "busy").length < poolsAtOnce(pass.spec);
+    const hasTurn = progress.filter((each) => each === "busy").length < poolsAtOnce(pass);
     if (hasTurn || tasksIn(pass, pool) > 0) progress.push(maintainPool(pass, pool));
   }
   const isOver = progress.every((each) => each === "done") && pass.tasks.size === 0;

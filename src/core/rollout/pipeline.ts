@@ -1,12 +1,12 @@
 import { nodeRef, poolRef } from "../../model/names.ts";
-import type { Reason } from "../../model/reason.ts";
+import { plural, type Reason } from "../../model/reason.ts";
 import type { Swap } from "../../model/record.ts";
 import type { NodeInfo } from "../../model/world/objects.ts";
 import { isAvailable } from "../cluster/census.ts";
 import { damagedNodes } from "../cluster/corrections.ts";
 import { etcdViewOf } from "../cluster/health.ts";
 import type { Pool } from "../cluster/pools.ts";
-import { isUnfinished } from "../cluster/pools.ts";
+import { fleetOf, isUnfinished } from "../cluster/pools.ts";
 import { obstaclesOn, unschedulableIfRemoved } from "../drain/obstacles.ts";
 import { mayStart } from "../guard/index.ts";
 import { Allowance } from "../guard/limits.ts";
@@ -77,7 +77,9 @@ export function startNodes(pass: Pass, batch: Batch): BatchResult {
 
 /** For a pool that has a node to take out, and finds the shared limit used up. */
 export function waitForSharedLimit(pass: Pass): "busy" | "blocked" {
-  const isMoving = pass.tasks.size > 0;
+  // A group's new machine gets its task only once it has joined.
+  const isBooting = ({ nodeless }: Pool): boolean => nodeless.some(({ state }) => state === "provisioning");
+  const isMoving = pass.tasks.size > 0 || fleetOf(pass).workers.some((pool) => pool.grouped && isBooting(pool));
   pass.hold(isMoving ? "note" : "timed", () => sharedLimitReason(pass, isMoving));
   return isMoving ? "busy" : "blocked";
 }
@@ -126,7 +128,7 @@ export const swapsIn = ({ record }: View, pool: Pool): Swap[] => record.swaps.fi
 export const turnReason = (pool: Pool, waiting: number, limit: string): Reason => ({
   code: "WaitingForTurn",
   objects: [poolRef(pool.name)],
-  message: `${waiting} of ${pool.name} still to go, ${limit}.`,
+  message: `${plural(waiting, "node")} of ${pool.name} still to go, ${limit}.`,
   fix: pool.controlPlane ? "Nothing to do." : "Nothing to do; a higher limit would let more go at once.",
 });
 

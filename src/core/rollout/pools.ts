@@ -97,7 +97,7 @@ export function rollWorkers(pass: Pass, version: Version): Advance {
     // S9: a new pool is made once, at the target.
     if (pool.deferred || (isNew(pass, pool) && version !== pass.spec.version)) continue;
     if (
-      active.length < poolsAtOnce(pass.spec) ||
+      active.length < poolsAtOnce(pass) ||
       pass.tasksWhere((task) => task.pool === pool.name && task.kind === "update").length > 0
     ) {
       const progress = rollPool(pass, pool, version);

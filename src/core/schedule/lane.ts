@@ -30,7 +30,7 @@ function waveSizeOf(pool: Pool): number {
 }
 
 const wavesLeftIn = (pass: Pass, pool: Pool): number => Math.ceil(lineOf(pass, pool).length / waveSizeOf(pool));
-export const rollTogether = ({ spec }: Pass): boolean => poolsAtOnce(spec) === Number.POSITIVE_INFINITY;
+export const rollTogether = (pass: Pass): boolean => poolsAtOnce(pass) === Number.POSITIVE_INFINITY;
 const sum = (values: readonly number[]): number => values.reduce((total, value) => total + value, 0);
 
 /**

@@ -38,6 +38,8 @@ export function stallsOn(pass: Pass, { name }: NodeInfo): Reason[] {
     const homeless = room.offer(needy);
     const reason =
       homeless[0] && homeless.length > most && stallReason(pass, name, budget, homeless[0], homeless.length);
-    return reason && !isWaived(run.accepted, reason.code, reason.objects) ? reason : [];
+    // The plan's finding for a budget may name any one of its workloads, and that waiver must get the run through.
+    const workloads = reason ? world.pods.underBudget(uid).samples.map((pod) => world.workloadRefOf(pod)) : [];
+    return reason && !isWaived(run.accepted, reason.code, [...reason.objects, ...workloads]) ? reason : [];
   });
 }
