@@ -53,7 +53,7 @@ const ratioText = (a: Figures, b: Figures): string =>
 async function compareSizes(
   meter: Meter,
   source: DumpSource,
-  { workers, against, faster }: Options,
+  { workers, against, faster = 1 }: Options,
 ): Promise<string[]> {
   const measure = async (size: number, other?: string): Promise<Figures> => {
     const dump = await dumpOf(source, size, "padded");
@@ -66,7 +66,7 @@ async function compareSizes(
   const other = against === undefined ? undefined : await measure(workers, against);
   console.log(`\nTen times the workers take ${ratioText(large, small)}.`);
   if (other) console.log(`The other build takes ${ratioText(other, large)}.`);
-  const isTooSlow = other && faster !== undefined && other.wallSeconds < faster * large.wallSeconds;
+  const isTooSlow = other && other.wallSeconds < faster * large.wallSeconds;
   return [
     large.wallSeconds > LIMITS.wallSeconds && `took more than ${LIMITS.wallSeconds} s`,
     large.peakMegabytes > LIMITS.peakMegabytes && `took more than ${LIMITS.peakMegabytes} MB`,
@@ -96,6 +96,7 @@ async function compareShapes(meter: Meter, source: DumpSource, options: Options)
 
 function misuseOf({ only, against, faster, generator, roughen }: Options): string | undefined {
   if (faster !== undefined && against === undefined) return "--faster needs --against.";
+  if (against !== undefined && only === "shapes") return "--against does not go with --only shapes.";
   if (roughen !== undefined && generator === undefined) return "--roughen needs --generator.";
   const lacksShapes = generator !== undefined && roughen === undefined && only !== "size";
   return lacksShapes ? "--generator needs --roughen for the hard shapes, or else --only size." : undefined;

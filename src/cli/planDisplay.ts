@@ -26,10 +26,10 @@ export class PlanDisplay implements PlanListener {
   #isChecked = false;
   #unshown: (() => Finding[]) | undefined;
 
-  constructor(screen: Screen, firstTask = "Checking the cluster and its hosts") {
+  constructor(screen: Screen, firstTask = "Checking the cluster and its hosts", redraws = screen.isTerminal) {
     this.#firstTask = firstTask;
     this.#screen = screen;
-    this.#block = screen.isTerminal ? liveBlock(screen.stream) : undefined;
+    this.#block = redraws ? liveBlock(screen.stream) : undefined;
     this.#timer = setInterval(() => this.#tick(), this.#block ? TICK_MS.terminal : TICK_MS.pipe).unref();
   }
 
@@ -100,9 +100,12 @@ export class PlanDisplay implements PlanListener {
   }
 }
 
-/** For opening a cluster or a dump, which at thousands of nodes takes a while. */
-export function readInView<Opened>(open: () => Promise<Opened>): Promise<Opened> {
-  const display = new PlanDisplay(progress, "Reading the cluster");
+/**
+ * For opening a cluster or a dump, which at thousands of nodes takes a while. A live cluster's credential plugin may
+ * show a prompt meanwhile, which a redrawn line would erase.
+ */
+export function readInView<Opened>(open: () => Promise<Opened>, isDump: boolean): Promise<Opened> {
+  const display = new PlanDisplay(progress, "Reading the cluster", isDump && progress.isTerminal);
   return open().finally(() => display.close());
 }
 

@@ -1,4 +1,4 @@
-import { mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, rmSync, utimesSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
@@ -91,4 +91,16 @@ test("one that is an hour old, or damaged, counts as none", async () => {
   expect((await plan({ ...KEEP, ...REUSE })).wasRehearsed).toBe(true);
   writeFileSync(join(folder, readdirSync(folder)[0]), '{"inputs":');
   expect((await plan(REUSE)).wasRehearsed).toBe(true);
+});
+
+test("a file that was altered is not trusted, and one that has expired is removed", async () => {
+  const folder = cache();
+  await plan(KEEP);
+  const [own] = readdirSync(folder);
+  writeFileSync(join(folder, own), readFileSync(join(folder, own), "utf8").replace('"finished":[', '"finished":[{},'));
+  expect((await plan(REUSE)).wasRehearsed).toBe(true);
+  writeFileSync(join(folder, "rehearsal-other"), "");
+  utimesSync(join(folder, "rehearsal-other"), 0, 0);
+  await plan(KEEP);
+  expect(readdirSync(folder)).toEqual([own]);
 });

@@ -1,7 +1,7 @@
 // A rehearsal is a function of its inputs, so `apply` can take over the one that `plan` made. Only the rehearsal is
 // kept: every check of the cluster and its hosts is made again for each plan, and can still block it.
 import { createHash } from "node:crypto";
-import { mkdir } from "node:fs/promises";
+import { mkdir, readdir, rm, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { z } from "zod";
 import manifest from "../../../package.json" with { type: "json" };
@@ -42,7 +42,7 @@ const keptSchema = z.object({
 export type Kept = z.output<typeof keptSchema>;
 
 /** One for each cluster, which is known by its state folder. A plan leaves that folder itself alone. */
-export const keptFileFor = ({ folder }: Reach): string => join(cacheFolder(), `rehearsal-${digestOf(folder)}.json`);
+export const keptFileFor = ({ folder }: Reach): string => join(cacheFolder(), `rehearsal-${digestOf(folder)}`);
 
 /** Whether the same cluster could rehearse differently a little later: a window, a limit or a wait is running. */
 function dependsOnTime(view: RehearsedView): boolean {
@@ -71,7 +71,8 @@ export function inputsOf(view: RehearsedView, timings: Assumed): string | undefi
   if (dependsOnTime(view)) return undefined;
   const { world, record, traits, addons = [] } = view;
   // These say only who asked for the run, when and why.
-  const run = { ...record.run, id: "", by: "", reason: "", startedAt: 0, settledAt: 0 };
+  const configuration = record.run?.configuration && { ...record.run.configuration, id: "" };
+  const run = { ...record.run, id: "", by: "", reason: "", startedAt: 0, settledAt: 0, configuration };
   // A built chunk is named by its contents, which tells apart two builds of one version.
   const program = [manifest.version, import.meta.url];
   const hash = createHash("sha256");
@@ -80,10 +81,14 @@ export function inputsOf(view: RehearsedView, timings: Assumed): string | undefi
   return hash.digest("hex");
 }
 
+const checksumOf = (text: string): string => createHash("sha256").update(text).digest("hex");
+
 /** It only saves time, so one that cannot be read counts as none. */
 export async function readKept(file: string): Promise<Kept | undefined> {
   try {
-    const kept = keptSchema.parse(JSON.parse((await readIfThere(file)) ?? ""));
+    const [checksum, body = ""] = ((await readIfThere(file)) ?? "").split("\n");
+    if (checksum !== checksumOf(body)) return undefined;
+    const kept = keptSchema.parse(JSON.parse(body));
     return Math.abs(Date.now() - kept.madeAt) < HOUR_MS ? kept : undefined;
   } catch {
     return undefined;
@@ -95,12 +100,22 @@ export function restored({ rehearsal }: Kept): WholeRehearsal {
   return { outcome: last.outcome, stalls: [], last, supposes: [] };
 }
 
+/** Those of other clusters too, and the drafts that a killed process has left. */
+async function removeExpired(folder: string): Promise<void> {
+  for (const name of (await readdir(folder)).filter((each) => /^\.?rehearsal-/.test(each))) {
+    const file = join(folder, name);
+    if (Date.now() - (await stat(file)).mtimeMs >= HOUR_MS) await rm(file, { force: true });
+  }
+}
+
 /** Keeps a rehearsal that had work to do and met no obstacle. A plan is none the worse if it cannot be written. */
 export async function keep(file: string, inputs: string, { outcome, stalls, last }: WholeRehearsal): Promise<void> {
   const isClear = (outcome.result === "completed" || outcome.result === "stopped") && stalls.length === 0;
   if (!isClear || last.finished.length === 0) return;
   const rehearsal = { ...last, preempted: [...last.preempted], placed: [...last.placed] };
+  const body = JSON.stringify({ inputs, madeAt: Date.now(), rehearsal });
   await mkdir(dirname(file), { recursive: true, mode: 0o700 })
-    .then(() => writeAtomically(file, JSON.stringify({ inputs, madeAt: Date.now(), rehearsal })))
+    .then(() => writeAtomically(file, `${checksumOf(body)}\n${body}`))
+    .then(() => removeExpired(dirname(file)))
     .catch(() => undefined);
 }

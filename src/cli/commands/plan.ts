@@ -63,7 +63,7 @@ export async function writeFiles(target: Target, { report, out }: Flags, planned
 export const isSlowToRehearse = ({ world }: Target): boolean => world.pods.all.size >= MANY_PODS;
 
 export async function plan(flags: Flags): Promise<number> {
-  return using(await readInView(await opener(requestOf(flags))), async (target) => {
+  return using(await readInView(await opener(requestOf(flags)), flags.dump !== undefined), async (target) => {
     progress.print([clusterLine(target.label)]);
     const { order, unconfirmedPools } = orderOf(target, flags);
     if (flags.out !== undefined) refuseUnbindable(target, unconfirmedPools);

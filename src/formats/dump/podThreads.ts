@@ -16,7 +16,8 @@ export interface PodReaders {
 }
 
 class PodThread {
-  readonly #worker = new Worker(PROGRAM);
+  /** A program that uses refit as a library may have been started with flags that no thread accepts. */
+  readonly #worker = new Worker(PROGRAM, { execArgv: [] });
   /** Oldest first, as the answers come. */
   readonly #asked: { resolve(pods: PackedPods): void; reject(error: unknown): void }[] = [];
   #failure: Error | undefined;
