@@ -16,9 +16,12 @@ function crashingHeirs({ truth, record }: Scene): PodInfo[] {
   const { accepted = [], startedAt = now } = record?.run ?? {};
   if (accepted.some((code) => code.startsWith("WorkloadRegressed")) || record?.adopted.some(({ undoes }) => undoes))
     return [];
-  const heirs = [...state.heirs].flatMap(
-    ([uid, index]) => (state.evictions[index]?.wasReady && world.pods.all.get(uid)) || [],
-  );
+  // A StatefulSet makes the new pod once the old one is gone, which may be after an abort and in the next run.
+  const startSeconds = truth.elapsedSeconds - (now - startedAt) / 1000;
+  const heirs = [...state.heirs].flatMap(([uid, index]) => {
+    const eviction = state.evictions[index];
+    return (eviction?.wasReady && eviction.atSeconds >= startSeconds && world.pods.all.get(uid)) || [];
+  });
   const crashing = (pod: PodInfo): boolean => pod.trouble === "CrashLoopBackOff" && !pod.terminating;
   // The pod that was failing may itself have been the first to be evicted.
   const wasFailing = (heir: PodInfo): boolean =>
