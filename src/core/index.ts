@@ -31,6 +31,7 @@ export { windowsNeeded } from "./cluster/windows.ts";
 export { type Decision, decide, unique } from "./decide.ts";
 export { isOperatorManaged } from "./drain/budgets.ts";
 export { mustLeave, podsToLeave } from "./drain/pods.ts";
+export { MOST_IN_BASELINE } from "./drain/replicas.ts";
 export { surgeFor } from "./drain/surge.ts";
 export { afterReturn } from "./errands/findings.ts";
 export { holderOf } from "./errands/heldOut.ts";

@@ -1,6 +1,6 @@
 // A record that outgrew its ConfigMap would strand the run half-way, so its largest size is worked out beforehand.
 
-import type { View } from "../../core/index.ts";
+import { MOST_IN_BASELINE, type View } from "../../core/index.ts";
 import { CONFIG_MAP_BYTES, packedBytes } from "../../io/kube/store.ts";
 import { MOST_LINES, MOST_TROUBLED_LINES } from "../../model/details.ts";
 import { CONTROL_PLANE, poolRef } from "../../model/names.ts";
@@ -19,8 +19,10 @@ const GROWTH = {
   pool: 300,
   /** Its name among those that are stuck, skipped or swapped. */
   node: 24,
-  /** Its place among those that the run has moved, and its UID among those that were short of pods before. */
-  workload: 20 + 24,
+  /** Of a controller that has pods: its place among those that the run has moved. */
+  controller: 25,
+  /** Its UID in the baseline. */
+  inBaseline: 24,
   taskInFlight: 200,
   /** A line of the run's details. */
   task: 24,
@@ -47,11 +49,14 @@ export function recordSizeFindings({ record, world }: View, finished: readonly F
   const { spec } = record;
   const pools = [{ ...spec.controlPlane, name: CONTROL_PLANE }, ...spec.pools];
   const opening = packedBytes(JSON.stringify(storedForm(record)));
+  // A Deployment is on record only as its ReplicaSets, and of those only the ones that have pods.
+  const { controllers } = world.pods;
   const growth =
     GROWTH.run +
     GROWTH.pool * pools.length +
     GROWTH.node * world.nodes.size +
-    GROWTH.workload * world.workloads.size +
+    GROWTH.controller * controllers +
+    GROWTH.inBaseline * 2 * Math.min(controllers, MOST_IN_BASELINE) +
     GROWTH.task * Math.min(finished.length, MOST_LINES + MOST_TROUBLED_LINES) +
     GROWTH.taskInFlight * mostInFlight(finished);
   const excess = opening + growth - CONFIG_MAP_BYTES;

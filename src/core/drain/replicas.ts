@@ -10,7 +10,7 @@ import type { View } from "../view.ts";
 import { ignoresCordon, isPinned } from "./pods.ts";
 
 /** Keeps the record small. A workload past this is only handled more strictly. */
-const MOST_IN_BASELINE = 500;
+export const MOST_IN_BASELINE = 500;
 const BATCH_KINDS = /Job$|^(Workflow|TaskRun|SparkApplication)$/;
 /** KubeVirt runs a machine in a pod that is never restarted, and in two while it migrates. */
 const VIRTUAL_MACHINE = "VirtualMachineInstance";

@@ -111,6 +111,10 @@ export class Groups {
     return this.#groups.get(key) ?? NO_PODS;
   }
 
+  get size(): number {
+    return this.#groups.size;
+  }
+
   keys(): Iterable<string> {
     return this.#groups.keys();
   }

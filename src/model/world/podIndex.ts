@@ -86,6 +86,10 @@ export class PodIndex {
   get budgets(): ReadonlyMap<string, Budget> {
     return this.#budgets;
   }
+  /** How many controllers have pods. */
+  get controllers(): number {
+    return this.#byOwner.size;
+  }
   /** Those that have pods. */
   get namespaces(): Iterable<string> {
     return this.#byNamespace.keys();
