@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import type { PlanListener, RehearsalProgress } from "../app/plan/listener.ts";
 import { makePlan, type Order, type Planned, type PlanOptions } from "../app/plan/plan.ts";
 import type { Target } from "../app/target/target.ts";
@@ -110,6 +111,8 @@ export function readInView<Opened>(open: () => Promise<Opened>, isDump: boolean)
 }
 
 export function planInView(target: Target, order: Order, options: PlanOptions = {}): Promise<Planned> {
+  // A rehearsal makes much garbage, and by default V8 lets the heap grow to four times what is live before it collects.
+  setFlagsFromString("--heap-growing-percent=100");
   const listener = new PlanDisplay(progress);
   return makePlan(target, order, { ...options, listener }).finally(() => listener.close());
 }
