@@ -222,6 +222,7 @@ the terminal, refit calls itself by the name that you started it with. JSON and 
 const VARIABLES = [
   ["`KUBECONFIG`, `HTTPS_PROXY`, `HTTP_PROXY`, `NO_PROXY`", "as in kubectl"],
   ["`REFIT_STATE_DIR`", "where local state is kept; by default `$XDG_STATE_HOME/refit`, else `~/.local/state/refit`"],
+  ["`XDG_CACHE_HOME`", "a plan keeps its rehearsal for `apply` in the folder `refit` there; by default `~/.cache`"],
   ["`REFIT_UI_TOKEN`", "the [dashboard](dashboard.md)'s token; by default a new one at each start"],
   ["`REFIT_DEBUG`", "print an error's stack; the controller logs more"],
   ["`NO_COLOR`", "print no colours"],
