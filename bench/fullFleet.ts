@@ -1,24 +1,10 @@
 // Makes a generated fleet hard to drain: its nodes nearly full, and its StatefulSets bound to their zones.
 
+import type { Item } from "./scheduleCheck.ts";
+
 const ZONE = "topology.kubernetes.io/zone";
 
-/** The fields of a generated fleet's objects that matter here. */
-export interface Item {
-  readonly kind: string;
-  readonly metadata: {
-    readonly name: string;
-    readonly namespace?: string;
-    readonly labels?: Readonly<Record<string, string>>;
-    readonly ownerReferences?: readonly { readonly kind: string }[];
-  };
-  readonly spec: {
-    readonly nodeName?: string;
-    readonly containers?: readonly { readonly resources: { readonly requests: { readonly cpu: string } } }[];
-  };
-  readonly status: { readonly allocatable?: object };
-}
-
-const milliCpuOf = (cpu: string): number => Number.parseFloat(cpu) * (cpu.endsWith("m") ? 1 : 1000);
+const milliCpuOf = (cpu = "0"): number => Number.parseFloat(cpu) * (cpu.endsWith("m") ? 1 : 1000);
 
 function withZonalVolume(pod: Item, zone: string | undefined): object[] {
   const { name, namespace } = pod.metadata;
