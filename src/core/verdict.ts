@@ -1,5 +1,5 @@
 // The answer to a question of safety. Asking changes nothing: what must be done to get a better answer, such as a probe
-// or a timer, comes back in the verdict, and `Pass.heed` carries it out.
+// or a timer, comes back in the verdict, and `Pass.apply` carries it out.
 
 import type { Intent } from "../model/action.ts";
 import type { Reason } from "../model/reason.ts";

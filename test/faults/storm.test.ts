@@ -26,6 +26,15 @@ it.each(Object.keys(KINDS).filter((kind) => kind !== "upgrade"))("so do 20 seeds
   expect(failures).toEqual([]);
 });
 
+it.each([
+  [225, "has just been sent a step"],
+  [260, "has just been sent a step"],
+  [277, "is changed by a run that was resumed"],
+  [386, "begins to leave in the same pass"],
+])("in held-out storm %i no worker is cordoned while a control-plane node %s", async (seed) => {
+  expect(await failureOf(seed, { terse: true, Kind: KINDS["held-out"] })).toBeUndefined();
+});
+
 it("storms of the kind held-out do hold nodes", async () => {
   let sawHold = false;
   for (let seed = 1; seed <= 5 && !sawHold; seed++) {

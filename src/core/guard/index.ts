@@ -19,7 +19,14 @@ import { canaryOf, canaryState } from "./canary.ts";
 import { failedGatesPass, gatesPass, windowIsOpen } from "./gates.ts";
 import { groupsAreActive, lastUpgradeHasEnded } from "./groups.ts";
 import { canStillSpare } from "./limits.ts";
-import { controlPlaneIsHealthy, controlPlaneLooksHealthy, mayStopMember, noneIsHeldOut } from "./quorum.ts";
+import {
+  controlPlaneIsHealthy,
+  controlPlaneLetsWorkersGo,
+  controlPlaneLooksHealthy,
+  mayStopMember,
+  noCordonIsOnItsWay,
+  noneIsHeldOut,
+} from "./quorum.ts";
 import {
   indexOf,
   movedInRun,
@@ -55,8 +62,7 @@ function isKnownBad(view: View, pool: Pool, node: NodeInfo): boolean {
 export function mayStart(view: RunView, pool: Pool, node?: NodeInfo): Verdict {
   const except = node && isKnownBad(view, pool, node) ? node.name : undefined;
   const undoesDamage = except !== undefined && damagedNodes(view).has(except);
-  // Of the control plane only `except` is excused: no worker moves while one of its nodes is being worked on.
-  const demand = { excused: (name: string) => name === except, steady: pool.controlPlane };
+  const demand = { excused: (name: string) => name === except, steady: true };
   const verdict = askOnce(view, `start/${pool.name}/${except}`, () =>
     inTurn(
       () => (pool.controlPlane ? noneIsHeldOut(view, except) : ALLOW),
@@ -66,7 +72,7 @@ export function mayStart(view: RunView, pool: Pool, node?: NodeInfo): Verdict {
       () =>
         allOf([
           undoesDamage ? ALLOW : workersAreHealthy(view, (name) => name === pool.name, except),
-          controlPlaneIsHealthy(view, demand),
+          pool.controlPlane ? controlPlaneIsHealthy(view, demand) : controlPlaneLetsWorkersGo(view),
         ]),
       () => (undoesDamage ? ALLOW : noWorkloadIsFailing(view)),
       () => gatesPass(view, pool),
@@ -125,7 +131,7 @@ export function mayCordon(view: RunView, pool: Pool, { node }: Task): Verdict {
   if (!view.world.nodes.get(node)?.ready) return ALLOW;
   return inTurn(
     () => failedGatesPass(view, pool),
-    () => (pool.controlPlane ? mayStopMember(view, node) : controlPlaneIsHealthy(view)),
+    () => (pool.controlPlane ? mayStopMember(view, node) : controlPlaneLetsWorkersGo(view)),
     () => gatesPass(view, pool),
   );
 }
@@ -174,7 +180,9 @@ export function mayMovePod(view: RunView, pod: PodInfo, isLeaving: (pod: PodInfo
 
 /** S2, S4: before a node is first changed, and again when its task was retried or adopted. */
 export const mayChange = (view: RunView, { pool, node }: Task): Verdict =>
-  pool === CONTROL_PLANE ? mayStopMember(view, node) : controlPlaneIsHealthy(view);
+  pool === CONTROL_PLANE
+    ? allOf([mayStopMember(view, node), noCordonIsOnItsWay(view)])
+    : controlPlaneLetsWorkersGo(view);
 
 /** S4: before each step on a host, and each try at it. A worker that has been begun is best finished. */
 export function mayRunStep(view: RunView, { pool, kind, node }: Task): Verdict {

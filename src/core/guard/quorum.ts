@@ -1,15 +1,16 @@
 // S2, S4: whether the control plane is healthy, by its own processes' answers. No caller chooses how old one may be.
 
-import { nodeRef } from "../../model/names.ts";
+import { CONTROL_PLANE, nodeRef } from "../../model/names.ts";
 import { durationText, listOf } from "../../model/reason.ts";
 import type { NodeInfo } from "../../model/world/objects.ts";
 import { lacksPeers, waitingReason } from "../cluster/census.ts";
+import { controlPlaneChanges } from "../cluster/changing.ts";
 import { type Excused, etcdProblems, probedProblem, watchedProblem } from "../cluster/health.ts";
 import { fleetOf } from "../cluster/pools.ts";
 import { isHurtByNewBinaries, revertsHarmlessly } from "../cluster/reversible.ts";
 import { controlPlaneHeldOut } from "../errands/heldOut.ts";
 import { isRunning, sendingAt } from "../requests.ts";
-import { ALLOW, allOf, askOnce, inTurn, unless, type Verdict, wait } from "../verdict.ts";
+import { ALLOW, allOf, askAgainAt, askOnce, inTurn, unless, type Verdict, wait } from "../verdict.ts";
 import type { RunView, View } from "../view.ts";
 
 /** Hosts are asked only while something waits on the answer, and then this often. */
@@ -96,6 +97,29 @@ export function controlPlaneIsHealthy(view: RunView, demand: Demand = {}): Verdi
           )
         : ALLOW,
   );
+}
+
+/** S2. A node that refit is changing may stop at any moment, so that even a fresh answer from it proves nothing. */
+export const controlPlaneLetsWorkersGo = (view: RunView): Verdict =>
+  inTurn(
+    () => controlPlaneIsHealthy(view),
+    () => unless("timed", controlPlaneChanges(view)),
+  );
+
+/** S2. A worker's cordon that is on its way was cleared against a whole control plane, and must arrive at one. */
+export function noCordonIsOnItsWay(view: RunView): Verdict {
+  const task = [...view.tasks.values()].find(
+    ({ id, pool, stage, stageAt }) =>
+      pool !== CONTROL_PLANE && stage === "cordon" && (stageAt === view.now || isRunning(view, `${id}/cordon`)),
+  );
+  if (!task) return ALLOW;
+  const waiting = wait("note", () => ({
+    code: "WaitingForTurn",
+    objects: [nodeRef(task.node)],
+    message: `The control plane is changed once the cordon of ${task.node} has gone through.`,
+    fix: "Nothing to do.",
+  }));
+  return allOf([waiting, askAgainAt(view.now + PROBE_EVERY_MS)]);
 }
 
 /** An eviction stops no member, so it goes by the watches and the last probes. Hosts are asked only when those disagree. */
