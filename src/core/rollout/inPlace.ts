@@ -17,6 +17,7 @@ import { shareOf, startMaintenance } from "../maintenance/tasks.ts";
 import { FilterCache } from "../memo.ts";
 import type { Pass } from "../pass.ts";
 import { canaryAllowance } from "../run/canary.ts";
+import { waitsForBatch } from "../schedule/batches.ts";
 import { inDrainOrder } from "../schedule/choose.ts";
 import { Headroom, RoomReservation } from "../schedule/headroom.ts";
 import { startTask } from "../tasks/task.ts";
@@ -188,7 +189,7 @@ function updateWorkers(pass: Pass, pool: Pool, goal: Goal): PoolProgress {
   const hasRoom = upTo(allowance.spare).starts > 0;
   // Putting the nodes in order is wasted while other pools hold the whole of the shared limit.
   if (hasRoom && sharedSpare(pass, pool) <= 0) isMoving = waitForSharedLimit(pass) === "busy" || isMoving;
-  else if (hasRoom) {
+  else if (hasRoom && !waitsForBatch(pass, pool, allowance.starts)) {
     const inService = outdated.filter((node) => isAvailable(node) && isWaiting(node));
     isMoving = startWorkers(pass, pool, goal, inService, allowance) || isMoving;
   }

@@ -61,3 +61,18 @@ it.each([60, 600])(
     expect([...queues.podsOf(queue)].map(({ node }) => node)).toEqual(["w-2", "w-4"].flatMap(onEach));
   },
 );
+
+it("estimates a budget over thousands of pods from some of the nodes, and misses none that is alone in line", () => {
+  const many = workers(400);
+  const line = many.map(({ put }) => put).sort((a, b) => (a.name < b.name ? -1 : 1));
+  const homes = Array.from({ length: 8000 }, (_, index) => line[index % 200].name);
+  const world = worldOf([
+    ...many,
+    ...app("wide", homes, { startSeconds: 10 }),
+    budget("wide", { expectedPods: 8000, desiredHealthy: 7990 }),
+  ]);
+  const queues = new BudgetQueues(world);
+  expect(queues.catchUp(line).get("budget-wide").seconds).toBe(8000);
+  // Of these nodes only the first has any of the pods.
+  expect(queues.catchUp(line.slice(199)).get("budget-wide").seconds).toBe(40);
+});

@@ -14,6 +14,8 @@ const GUESSED_START_SECONDS = 20;
 const START_SPREAD = 1.2;
 /** A budget with more pods than this changes in nearly every pass, so it is read node by node, where little changes. */
 export const MANY_PODS = 200;
+/** A far larger one is counted on evenly spaced nodes of the line: at least this many, and enough for this many pods. */
+const SAMPLE = { nodes: 64, pods: 2000 };
 
 /**
  * The pods under one budget that sit on nodes in line. They leave in rounds, each waiting for the last one's
@@ -122,6 +124,8 @@ export class BudgetQueues {
   readonly #unmeasured = new Backlog<Entry>();
   readonly #long = new Map<string, BudgetQueue>();
   #longSeconds: number | undefined;
+  /** Budgets that have been counted node by node. Any change to the line changes which nodes stand for the others. */
+  readonly #large = new Set<string>();
 
   constructor(world: World) {
     this.#world = world;
@@ -138,6 +142,7 @@ export class BudgetQueues {
       if (!this.#inLine.delete(node)) this.#inLine.add(node);
       changed.push(...uidsOn(this.#world, node));
     }
+    if (line !== this.#line) changed.push(...this.#large);
     let last: string | undefined;
     for (const uid of changed) {
       if (uid === last) continue;
@@ -217,18 +222,27 @@ export class BudgetQueues {
 
   #tallyOf(uid: string, hasBudget: boolean): Tally {
     const members = this.#membersOf(uid, hasBudget);
-    const tally = new Tally();
     if (hasBudget && members.size > MANY_PODS) {
-      for (const { name } of this.#line) {
-        const own = demandOf(this.#world, name).pods.get(uid);
-        // One pod of each node is sample enough for the times.
-        if (own?.[0]) tally.add(own[0], false);
-        tally.inLine += own?.length ?? 0;
-      }
-      return tally;
+      this.#large.add(uid);
+      const stride = Math.max(1, Math.floor(Math.min(members.size / SAMPLE.pods, this.#line.length / SAMPLE.nodes)));
+      const sampled = this.#tallyByNode(uid, stride);
+      return sampled.inLine > 0 || stride === 1 ? sampled : this.#tallyByNode(uid, 1);
     }
+    const tally = new Tally();
     for (const { pod, cover } of members.slots) {
       if (isEvictable(pod) && (hasBudget || cover.ids.length === 0)) tally.add(pod, this.#inLine.has(pod.node ?? ""));
+    }
+    return tally;
+  }
+
+  /** Each node that is looked at stands for `stride` nodes of the line. */
+  #tallyByNode(uid: string, stride: number): Tally {
+    const tally = new Tally();
+    for (let index = stride >> 1; index < this.#line.length; index += stride) {
+      const own = demandOf(this.#world, this.#line[index]?.name ?? "").pods.get(uid);
+      // One pod of each node is sample enough for the times.
+      if (own?.[0]) tally.add(own[0], false);
+      tally.inLine += stride * (own?.length ?? 0);
     }
     return tally;
   }
