@@ -9,6 +9,7 @@ import {
   sharedLimitOf,
   type View,
 } from "../../core/index.ts";
+import { groupBy } from "../../model/groupBy.ts";
 import { CONTROL_PLANE, poolRef, refOf } from "../../model/names.ts";
 import type { PlanEviction } from "../../model/report.ts";
 import type { Budget, NodeInfo } from "../../model/world/objects.ts";
@@ -78,22 +79,16 @@ function budgetWorkOf(world: World, spans: readonly Span[], evictions: readonly 
   );
 }
 
-function grouped(spans: readonly Span[], keyOf: (span: Span) => string): Span[][] {
-  const groups = new Map<string, Span[]>();
-  for (const span of spans) if (!groups.get(keyOf(span))?.push(span)) groups.set(keyOf(span), [span]);
-  return [...groups.values()];
-}
-
 /** One for each version that the workers are taken to. */
 function stepsOf(view: View, now: Settings, timeline: readonly Span[], all: readonly PlanEviction[]): StepWork[] {
   const kinds: Span["kind"][] = ["update", "replace", "inService"];
   const changed = timeline.filter(({ pool, kind }) => pool !== CONTROL_PLANE && kinds.includes(kind));
-  return grouped(changed, ({ to }) => to).map((spans) => {
-    const start = spans[0]?.startSeconds ?? 0;
+  return [...groupBy(changed, ({ to }) => to).values()].map((spans) => {
+    const start = spans[0].startSeconds;
     const end = spans.reduce((last, { endSeconds }) => Math.max(last, endSeconds), 0);
     const evictions = all.filter(({ atSeconds }) => atSeconds >= start && atSeconds < end);
-    const pools = grouped(spans, ({ pool }) => pool).map((own) =>
-      poolWorkOf(own, { surge: now.maxSurge.get(own[0]?.pool ?? "") ?? 0 }),
+    const pools = [...groupBy(spans, ({ pool }) => pool)].map(([pool, own]) =>
+      poolWorkOf(own, { surge: now.maxSurge.get(pool) ?? 0 }),
     );
     return { seconds: end - start, pools, budgets: budgetWorkOf(view.world, spans, evictions) };
   });

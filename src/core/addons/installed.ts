@@ -7,13 +7,13 @@ import {
   OWN_IMAGES,
 } from "../../knowledge/addons/packaged.ts";
 import { compareLines, type InstalledAddon, type KnownAddon } from "../../model/addons.ts";
+import { groupBy } from "../../model/groupBy.ts";
 import { refOf } from "../../model/names.ts";
 import { NAME_LABEL, VERSION_LABEL } from "../../model/objects/origin.ts";
 import { tagOf } from "../../model/objects/pod.ts";
 import type { ChartRelease, Survey } from "../../model/survey.ts";
 import type { Origin, PodInfo } from "../../model/world/objects.ts";
 import type { World } from "../../model/world/world.ts";
-import { groupBy } from "../preflight/observation.ts";
 import { keysOf, matcherOf, versionIn } from "./images.ts";
 import { type Table, tableWith } from "./table.ts";
 

@@ -6,6 +6,7 @@ import {
   type InstalledAddon,
   type KnownAddon,
 } from "../../model/addons.ts";
+import { groupBy } from "../../model/groupBy.ts";
 import { listOf } from "../../model/reason.ts";
 import { pointOf } from "../../model/spec/addons.ts";
 import type { AddonRow } from "../../model/spec/addonTable.ts";
@@ -14,7 +15,6 @@ import type { Survey } from "../../model/survey.ts";
 import { minorOf, type Version } from "../../model/version.ts";
 import type { World } from "../../model/world/world.ts";
 import { controlPlaneSpan } from "../cluster/components.ts";
-import { groupBy } from "../preflight/observation.ts";
 import { scopeOf } from "../preflight/scope.ts";
 import type { View } from "../view.ts";
 import { versionIn } from "./images.ts";

@@ -1,11 +1,12 @@
 import type { ConfigurationDrift, Difference } from "../../model/configuration.ts";
+import { groupBy } from "../../model/groupBy.ts";
 import { listOf } from "../../model/reason.ts";
 import type { HostReport } from "../../model/world/machines.ts";
 import { isDue } from "../cluster/drift/configuration.ts";
 import { driftsOf } from "../cluster/drift/peers.ts";
 import { onlyMaintains } from "../maintenance/asked.ts";
 import type { View } from "../view.ts";
-import { groupBy, type Issue, onNode } from "./observation.ts";
+import { type Issue, onNode } from "./observation.ts";
 import type { Scope } from "./scope.ts";
 
 const MOST_CHANGES = 20;

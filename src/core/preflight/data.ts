@@ -1,3 +1,4 @@
+import { groupBy } from "../../model/groupBy.ts";
 import { nodeRef, refOf } from "../../model/names.ts";
 import type { Finding, Reason } from "../../model/reason.ts";
 import { listOf } from "../../model/reason.ts";
@@ -14,7 +15,6 @@ import {
 import type { View } from "../view.ts";
 import type { Leaver } from "./drains.ts";
 import type { Issue } from "./observation.ts";
-import { groupBy } from "./observation.ts";
 import type { PoolChange, Scope } from "./scope.ts";
 
 const ALLOWED = { code: "DataWillBeLost", fix: "The drain policy allows it. Save what you need." } as const;

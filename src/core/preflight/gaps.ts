@@ -3,6 +3,7 @@
 import { operatorOf, REPLICATED_STORAGE } from "../../knowledge/operators.ts";
 import { removalsWithin } from "../../knowledge/removedApis.ts";
 import { LAST_KNOWN_MINOR } from "../../knowledge/sources.ts";
+import { groupBy } from "../../model/groupBy.ts";
 import { listOf } from "../../model/reason.ts";
 import type { Given } from "../../model/settings/settings.ts";
 import type { Gap } from "../../model/survey.ts";
@@ -10,7 +11,7 @@ import { hasGroups } from "../../model/traits.ts";
 import { minorOf } from "../../model/version.ts";
 import type { PodInfo } from "../../model/world/objects.ts";
 import type { View } from "../view.ts";
-import { groupBy, type Issue } from "./observation.ts";
+import type { Issue } from "./observation.ts";
 import type { Scope } from "./scope.ts";
 
 export interface Unseen {

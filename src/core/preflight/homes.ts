@@ -1,6 +1,7 @@
 // F15: whether each evicted pod has somewhere to run. Each is judged alone; how they fit together, the rehearsal shows.
 
 import { isInstanceManager } from "../../knowledge/operators.ts";
+import { groupBy } from "../../model/groupBy.ts";
 import { HOSTNAME_LABEL, refOf } from "../../model/names.ts";
 import { plural } from "../../model/reason.ts";
 import type { NodeInfo, PodInfo } from "../../model/world/objects.ts";
@@ -15,7 +16,7 @@ import { limitsOf } from "../guard/limits.ts";
 import { freeSpares } from "../rollout/machines.ts";
 import type { View } from "../view.ts";
 import type { Leaver } from "./drains.ts";
-import { groupBy, type Issue, notChecked } from "./observation.ts";
+import { type Issue, notChecked } from "./observation.ts";
 import type { PoolChange } from "./scope.ts";
 
 /** A full search reads every node and many pods. This many readings in all keep preflight's time bounded. */

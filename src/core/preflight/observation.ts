@@ -1,3 +1,4 @@
+import { groupBy } from "../../model/groupBy.ts";
 import { nodeRef } from "../../model/names.ts";
 import { type Finding, listOf, type Reason, type Severity } from "../../model/reason.ts";
 
@@ -21,15 +22,6 @@ export function onNode(node: string, finding: Omit<Issue, "objects">): Issue {
 
 export function notChecked(topic: string, message: string, fix: string): Issue {
   return { code: "NotChecked", severity: "info", objects: [`Check/${topic}`], message, fix };
-}
-
-export function groupBy<Item>(items: Iterable<Item>, keyOf: (item: Item) => string): Map<string, [Item, ...Item[]]> {
-  const groups = new Map<string, [Item, ...Item[]]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
-  }
-  return groups;
 }
 
 function merged(sightings: readonly [Issue, ...Issue[]]): Finding {

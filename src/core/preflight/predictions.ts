@@ -1,4 +1,5 @@
 import type { ReasonCode } from "../../model/codes.ts";
+import { groupBy } from "../../model/groupBy.ts";
 import { refOf } from "../../model/names.ts";
 import { durationText, type Finding, listOf, plural } from "../../model/reason.ts";
 import type { Preempted } from "../../model/report.ts";
@@ -10,7 +11,7 @@ import { isLoneNode } from "../guard/eviction.ts";
 import type { View } from "../view.ts";
 import { withWaivers } from "./accepts.ts";
 import { LONE_NODE_REMEDY, type Misfit } from "./misfits.ts";
-import { findingsFrom, groupBy, type Issue } from "./observation.ts";
+import { findingsFrom, type Issue } from "./observation.ts";
 import { bySeverity, isBlocker, mayStopTheRun } from "./outcome.ts";
 import type { SpentBudget, Stall } from "./stalls.ts";
 

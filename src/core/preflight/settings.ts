@@ -1,5 +1,6 @@
 // Flags, feature gates and admission plugins with which a version on the path does not start.
 import { type Rejection, rejectionsOf } from "../../knowledge/settings.ts";
+import { groupBy } from "../../model/groupBy.ts";
 import { nodeRef, poolRef } from "../../model/names.ts";
 import { listOf } from "../../model/reason.ts";
 import { fileSections } from "../../model/settings/files.ts";
@@ -9,7 +10,7 @@ import { minorOf, oldestOf } from "../../model/version.ts";
 import { adoptedBy } from "../cluster/pools.ts";
 import type { View } from "../view.ts";
 import type { EtcdMinors } from "./etcd.ts";
-import { groupBy, type Issue } from "./observation.ts";
+import type { Issue } from "./observation.ts";
 import type { PoolChange, Scope } from "./scope.ts";
 
 /** A refused setting, in one place, on one node or for all. */

@@ -1,4 +1,5 @@
 import { hasTag, type ReasonCode } from "../../model/codes.ts";
+import { groupBy } from "../../model/groupBy.ts";
 import { durationText, isHalt, type Reason } from "../../model/reason.ts";
 import type { Outcome } from "../../model/report.ts";
 import type { Budget, PodInfo } from "../../model/world/objects.ts";
@@ -9,7 +10,6 @@ import { podsToLeave } from "../drain/pods.ts";
 import { isUnschedulable } from "../drain/replicas.ts";
 import type { View } from "../view.ts";
 import { type Misfit, misfitOf } from "./misfits.ts";
-import { groupBy } from "./observation.ts";
 import { fellShort } from "./outcome.ts";
 
 // Where a rehearsal came to a stop, read from its simulated cluster and put in terms of the real one.

@@ -1,4 +1,5 @@
 import { hasTag, type ReasonCode } from "../../model/codes.ts";
+import { groupBy } from "../../model/groupBy.ts";
 import { CONTROL_PLANE, nodeRef, poolRef, refOf } from "../../model/names.ts";
 import { durationText, listOf, type Reason } from "../../model/reason.ts";
 import type { Outcome } from "../../model/report.ts";
@@ -10,7 +11,6 @@ import { isFinished } from "../../model/world/podIndex.ts";
 import { worldOf } from "../../model/world/world.ts";
 import { isStateTaint } from "../fit/nodeRules.ts";
 import type { View } from "../view.ts";
-import { groupBy } from "./observation.ts";
 import { loosestBudget } from "./predictions.ts";
 import { nodesIn, type SpentBudget, type Stall } from "./stalls.ts";
 

@@ -1,6 +1,6 @@
 import { isHeldOut } from "../../model/heldOut.ts";
 import { CONTROL_PLANE } from "../../model/names.ts";
-import { durationText, type Reason } from "../../model/reason.ts";
+import { durationText } from "../../model/reason.ts";
 import type { Stage, Task, Timings } from "../../model/record.ts";
 import { withFinished } from "../../model/timeline.ts";
 import { fleetOf } from "../cluster/pools.ts";
@@ -18,6 +18,7 @@ import { noteDuration } from "../run/durations.ts";
 import { nodeHookLetsGo } from "../run/hooks.ts";
 import { hasDownloadFor } from "../upgrade/prepare.ts";
 import { snapshotFor } from "../upgrade/snapshots.ts";
+import { ALLOW, type Verdict } from "../verdict.ts";
 import { doingText, progressReason } from "./describe.ts";
 import { drain } from "./drain.ts";
 import { moveLeader, removeMember } from "./etcdStages.ts";
@@ -123,21 +124,17 @@ function endStage(pass: Pass, task: Task): void {
   else finish(pass, task);
 }
 
-const suspensionOf = (pass: Pass, { kind, pool }: Task): Reason | undefined =>
-  kind === "remove"
-    ? fleetOf(pass)
-        .pools.get(pool)
-        ?.groups.find(({ suspended }) => suspended)?.suspended
-    : undefined;
+/** Whether the groups of a machine that is to be removed will act on that. */
+function groupsWillRemove(pass: Pass, { kind, pool: name }: Task): Verdict {
+  const pool = kind === "remove" ? fleetOf(pass).pools.get(name) : undefined;
+  return pool ? groupsAreActive(pool) : ALLOW;
+}
 
 /** The machine has been handed back to a group that is suspended. Nothing is in flight for it, so it is safe to leave. */
 export const awaitsSuspendedGroup = (pass: Pass, task: Task): boolean =>
-  task.touched && suspensionOf(pass, task) !== undefined;
+  task.touched && !groupsWillRemove(pass, task).allowed;
 
-function isSuspended(pass: Pass, { kind, pool: name }: Task): boolean {
-  const pool = kind === "remove" ? fleetOf(pass).pools.get(name) : undefined;
-  return pool !== undefined && !pass.apply(groupsAreActive(pool));
-}
+const isSuspended = (pass: Pass, task: Task): boolean => !pass.apply(groupsWillRemove(pass, task));
 
 /** The time for which a group is suspended must not use up the stage's limit. */
 function waitOutSuspension(pass: Pass, task: Task): StageResult {
@@ -188,7 +185,7 @@ function isCalledOff(pass: Pass, task: Task, isStopping: boolean): boolean {
 function isMoot(pass: Pass, task: Task): boolean {
   // A suspended group would never remove the machine, and the run must be able to end.
   if (awaitsSuspendedGroup(pass, task))
-    return pass.run.control === "abort" || suspensionOf(pass, task)?.code !== "Paused";
+    return pass.run.control === "abort" || groupsWillRemove(pass, task).holds[0]?.waitPolicy === "final";
   if (!isArrival(task)) return false;
   const { member, state } = pass.world.machines.get(task.node) ?? {};
   return (

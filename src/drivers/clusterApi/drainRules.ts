@@ -58,9 +58,15 @@ export function drainRulesFor(
         choices: choices.map((choice) => ({ ...choice, namespaces: byName(choice.namespaces, namespaces) })),
       },
     }));
+  // Machines with the same rules share one list.
+  const lists = new Map<string, readonly DrainRule[]>();
   return ({ labels, annotations }) => {
     if (NO_DRAIN in annotations) return SKIP_ALL;
     const own = known.filter(({ machines }) => machines.some((choice) => selects(choice.machines, labels)));
-    return own.length === 0 ? LABEL_RULES : [...LABEL_RULES, ...own.map(({ rule }) => rule)];
+    if (own.length === 0) return LABEL_RULES;
+    const key = own.map(({ rule }) => rule.source).join();
+    const list = lists.get(key) ?? [...LABEL_RULES, ...own.map(({ rule }) => rule)];
+    lists.set(key, list);
+    return list;
   };
 }
