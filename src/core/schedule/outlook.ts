@@ -13,8 +13,8 @@ const PRESSING_SHARE = 0.6;
 const PACING_SHARE = 0.9;
 /** Once this many waves are back in service, upgraded nodes gain room faster than drains fill it. */
 const CROWDED_WAVES = 2;
-/** Room spreads over the zones, so it takes that of several rounds for some to be where the next round needs it. */
-const ROUNDS_KEPT = 6;
+/** Room spreads over the zones, so it takes that of many rounds for some to be where the next round needs it. */
+const ROUNDS_KEPT = 16;
 /** For a pool whose nodes this run has not timed yet. */
 const GUESSED_NODE_SECONDS = 60;
 
@@ -129,7 +129,7 @@ export class Outlook {
     return confined;
   }
 
-  /** The confined pods among the next few rounds of the budget queues that set the pace. */
+  /** The confined pods among the next rounds of the budget queues that set the pace. */
   confinedPacers(): PodInfo[] {
     const confined: PodInfo[] = [];
     for (const queue of this.pacing) {
