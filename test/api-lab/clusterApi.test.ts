@@ -128,6 +128,24 @@ describeApiLab("Cluster API", (lab) => {
     expect(shown).toMatchObject({ controlPlane: status.controlPlane, pools: status.pools });
   });
 
+  it("is planned with a warning by an account that may not list MachineDrainRules", async () => {
+    const name = "unruled";
+    await playClusterApi(lab(), { name, version: VIA, topology: false, controlPlane: 1, pools: { a: 1 } });
+    const flags = ["--image=refit:test", `--watch-namespace=${name}`, `--trust=${name}`, "--allow=cluster-api"];
+    const manifests = await run(process.execPath, [await buildRefit(management), "install", ...flags]);
+    const request = await requestFor(management, name, { provider: { clusterApi: { namespace: name } } });
+    const warningsUnder = async (rbac: string): Promise<string[]> => {
+      const { kubeconfig } = await install(management, rbac);
+      const { report } = await withTarget({ ...request, kubeconfig }, (target) =>
+        makePlan(target, changeOrder(target, {}).order),
+      );
+      return report.findings.flatMap(({ severity, message }) => (/MachineDrainRules/.test(message) ? severity : []));
+    };
+
+    expect(await warningsUnder(manifests.replace("machinedrainrules", "machinesets"))).toEqual(["warning"]);
+    expect(await warningsUnder(manifests)).toEqual([]);
+  });
+
   it("releases every hook of its own on abort, in a cluster that manages itself, and keeps the pools deferred", async () => {
     const shape = { name: "own", version: VIA, topology: true, controlPlane: 1, pools: { front: 2, back: 1 } };
     const played = await playClusterApi(lab(), shape, lab());
