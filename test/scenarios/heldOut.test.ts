@@ -188,6 +188,15 @@ describe("beside an open run", () => {
     expect([heldIn(rig), rig.node("w-1").kubeletVersion, rig.node("w-2").kubeletVersion]).toEqual([["w-1"], OLD, NEW]);
   });
 
+  test("a worker is held out before the control plane's nodes have all had their turn", async () => {
+    const rig = cluster(TWO_AT_ONCE, 5);
+    rig.start();
+    await rig.untilStage("cp-2", "phase");
+    await handErrands(rig, "drain", "w-3");
+    await rig.until(() => heldIn(rig).length === 1);
+    expect(rig.tasks("finished").filter(({ kind }) => kind === "components").length).toBeLessThan(5);
+  });
+
   test("a run that nobody drives is left as it was", async () => {
     const rig = await holding("w-1", {});
     expect((await rig.apply()).result).toBe("blocked");

@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { RETRYABLE, RefitError } from "../../src/model/errors.ts";
 import {
   app,
   controlPlane,
@@ -61,6 +62,22 @@ it("cordons a control-plane node after a long hook only once a peer that restart
   await s.complete({});
   const cordon = s.actions.find(({ edit }) => edit?.add?.includes("cordon"));
   expect(cordon.seconds - servesAt).toBeGreaterThanOrEqual(15);
+});
+
+it("sends a failed cordon again only while the control plane is still healthy", async () => {
+  const s = new Scenario([controlPlane(3, { version: NEW }), workers(1)]);
+  let refusals = 0;
+  const intercept = ({ edit }, when) => {
+    if (when !== "before" || !edit?.add?.includes("cordon") || refusals === 4) return;
+    if (++refusals === 4) s.faults.breakComponent("cp-2", "etcd");
+    throw new RefitError(RETRYABLE, "the server is overloaded");
+  };
+  s.start({ line: { intercept } });
+  await s.until(() => refusals === 4);
+  await s.wait(120);
+  expect(s.node("w-1").unschedulable).toBe(false);
+  s.faults.breakComponent("cp-2", "etcd", false);
+  await s.complete();
 });
 
 it("sends a control-plane node its next step only once a peer that restarted meanwhile is steady", async () => {

@@ -179,10 +179,11 @@ export function mayMovePod(view: RunView, pod: PodInfo, isLeaving: (pod: PodInfo
 }
 
 /** S2, S4: before a node is first changed, and again when its task was retried or adopted. */
-export const mayChange = (view: RunView, { pool, node }: Task): Verdict =>
-  pool === CONTROL_PLANE
-    ? allOf([mayStopMember(view, node), noCordonIsOnItsWay(view)])
-    : controlPlaneLetsWorkersGo(view);
+export function mayChange(view: RunView, { pool, node, kind, touched }: Task): Verdict {
+  if (pool === CONTROL_PLANE) return allOf([mayStopMember(view, node), noCordonIsOnItsWay(view)]);
+  // Holding a node out changes nothing on its host, and a worker that has been begun is best finished.
+  return kind === "drain" || touched ? controlPlaneIsHealthy(view) : controlPlaneLetsWorkersGo(view);
+}
 
 /** S4: before each step on a host, and each try at it. A worker that has been begun is best finished. */
 export function mayRunStep(view: RunView, { pool, kind, node }: Task): Verdict {

@@ -103,7 +103,7 @@ export function controlPlaneIsHealthy(view: RunView, demand: Demand = {}): Verdi
 export const controlPlaneLetsWorkersGo = (view: RunView): Verdict =>
   inTurn(
     () => controlPlaneIsHealthy(view),
-    () => unless("timed", controlPlaneChanges(view)),
+    () => unless("timed", controlPlaneChanges(view), true),
   );
 
 /** S2. A worker's cordon that is on its way was cleared against a whole control plane, and must arrive at one. */

@@ -39,10 +39,16 @@ export function editShows(pass: Pass, task: Task, purpose: string, edit: NodeEdi
   return false;
 }
 
+/** Whether the cordon is about to be sent, or sent again, later than the pass that cleared the node to start. */
+function isCordonLate(pass: Pass, { id, startedAt }: Task): boolean {
+  const attempt = pass.attempts.get(`${id}/cordon`);
+  return attempt ? attempt.endedAt !== undefined && attempt.outcome?.state === "failed" : startedAt !== pass.now;
+}
+
 export const cordon: StageWork = (pass, task) => {
   const pool = fleetOf(pass).pools.get(task.pool);
-  // A hook may have held the node for long, so what let it start is checked again.
-  if (pool && !task.touched && task.stageAt !== task.startedAt && !pass.attempts.has(`${task.id}/cordon`)) {
+  // A hook or a failing API may have held the node for long, so what let it start is checked again.
+  if (pool && !task.touched && isCordonLate(pass, task)) {
     if (!pass.apply(mayKeepOut(pass, pool, task))) return goTo("putBack");
     if (!pass.apply(mayCordon(pass, pool, task))) return STAGE_WAITS;
   }
