@@ -150,6 +150,16 @@ describe("a cluster without a topology", () => {
     expect(plain({ [place]: value }).said).toEqual([expect.stringContaining(words)]);
   });
 
+  test("drain rules get a warning only where refit takes Sidero's place, and so will not follow them", () => {
+    const rule = object("v1beta1", "MachineDrainRule", "skip-agents", { drain: { behavior: "Skip" } });
+    const skipsDrain = noting("machine.cluster.x-k8s.io/exclude-node-draining");
+    expect(plain({ [`${MD} spec.template.metadata`]: skipsDrain }, rule).said).toEqual([]);
+    const onMetal = changed(sideroCluster(), { "MachineDeployment/rack-workers spec.template.metadata": skipsDrain });
+    const { said } = imported([[...onMetal, rule]]);
+    expect(said).toContainEqual(expect.stringContaining("do not follow this rule"));
+    expect(said).toContainEqual(expect.stringContaining("drains these nodes all the same"));
+  });
+
   test.each([
     [CP, undefined, "Cluster/shop spec.controlPlaneRef: KubeadmControlPlane/shop-cp is not in the input"],
     [`${CP} spec.version`, undefined, "KubeadmControlPlane/shop-cp spec.version: is required"],

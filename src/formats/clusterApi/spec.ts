@@ -15,11 +15,13 @@ import { type Resources, TOPOLOGY } from "./resources.ts";
 import { giveSettings } from "./settings.ts";
 import { controlPlaneStrategy, poolStrategy } from "./strategy.ts";
 import { topologyLayout } from "./topology.ts";
-import { warnOfCluster, warnOfGroup } from "./uncarried.ts";
+import { warnOfCluster, warnOfDrainRules, warnOfGroup } from "./uncarried.ts";
 
 /** The parts of the spec that depend on who makes the machines. */
 export interface Maker {
   readonly provider: unknown;
+  /** Cluster API goes on making the machines. */
+  readonly staysWithClusterApi?: true;
   readonly distribution: unknown;
   shapeOf(group: MachineGroup): { readonly template: object; readonly labels?: object };
 }
@@ -64,6 +66,7 @@ export function clusterApiMaker({ cluster }: Resources, layout: ClusterLayout, v
   const namespace = cluster.namespace && cluster.get("metadata.namespace").as(name);
   return {
     provider: { clusterApi: stated({ namespace, topology: cluster.get("spec.topology").isSet }) },
+    staysWithClusterApi: true,
     distribution: { [distribution]: {} },
     shapeOf(group) {
       const machine = machineOf(group, group.machine);
@@ -107,6 +110,7 @@ export function specOf(resources: Resources, reading: Reading, makerOf: typeof c
   groups.forEach(warnOfGroup);
   groups.forEach(giveSettings);
   const maker = makerOf(resources, layout, version);
+  if (!maker.staysWithClusterApi) warnOfDrainRules(resources, groups);
   const shared = (group: MachineGroup): object => ({
     ...stated({ replicas: group.replicas }),
     zones: zonesOf(group),

@@ -42,14 +42,17 @@ const MACHINE_ANNOTATIONS: readonly (readonly [prefix: string, ...Advice])[] = [
   [`pre-drain.delete.hook.machine.${CORE}/`, "the plan allows no time for this hook.", HOOK_FIX],
   [`pre-terminate.delete.hook.machine.${CORE}/`, "the plan allows no time for this hook.", HOOK_FIX],
   [
-    `machine.${CORE}/exclude-node-draining`,
-    "refit drains these nodes all the same.",
-    "To drain no node at all, set `drain.enabled: false` in a RefitCluster.",
-  ],
-  [
     `machine.${CORE}/exclude-wait-for-node-volume-detach`,
     "refit waits for these nodes' volumes all the same.",
     "To wait on no node, set `drain.volumeDetachSeconds: 0` in a RefitCluster.",
+  ],
+];
+
+const DRAIN_ANNOTATIONS: typeof MACHINE_ANNOTATIONS = [
+  [
+    `machine.${CORE}/exclude-node-draining`,
+    "refit drains these nodes all the same.",
+    "To drain no node at all, set `drain.enabled: false` in a RefitCluster.",
   ],
 ];
 
@@ -92,12 +95,6 @@ export function warnOfCluster(resources: Resources): void {
   const { cluster } = resources;
   if (cluster.get("spec.paused").flag()) cluster.get("spec.paused").warn(...WHEN_PAUSED);
   warnOfAnnotations(cluster.get("metadata"), CLUSTER_ANNOTATIONS);
-  for (const rule of resources.all("MachineDrainRule")) {
-    rule.warn(
-      "refit's own drains do not follow this rule's order, nor skip or wait for the pods that it names.",
-      "Move pods that must go in order in a BeforeNodeDrain hook.",
-    );
-  }
   for (const object of resources.members("Machine", "MachineSet")) {
     const labels = object.get("metadata.labels").keys();
     if (OWNER_LABELS.some((key) => labels.includes(key))) continue;
@@ -106,4 +103,15 @@ export function warnOfCluster(resources: Resources): void {
       "Replace it yourself, or move its work to a MachineDeployment.",
     );
   }
+}
+
+/** For a cluster that leaves Cluster API: refit reads drain rules only from a management cluster. */
+export function warnOfDrainRules(resources: Resources, groups: readonly MachineGroup[]): void {
+  for (const rule of resources.all("MachineDrainRule")) {
+    rule.warn(
+      "refit's own drains do not follow this rule's order, nor skip or wait for the pods that it names.",
+      "Move pods that must go in order in a BeforeNodeDrain hook.",
+    );
+  }
+  for (const metadata of groups.flatMap((group) => group.metadata)) warnOfAnnotations(metadata, DRAIN_ANNOTATIONS);
 }
