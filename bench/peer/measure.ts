@@ -1,6 +1,7 @@
 import { loadavg } from "node:os";
 import type { ApiLab, Report } from "../../lab/api/index.ts";
 import type { Node } from "../../lab/api/objects.ts";
+import { TEST_POD_NAMESPACE, TEST_POD_PREFIX } from "../../src/model/names.ts";
 import { TARGET } from "./cluster.ts";
 import type { Entry, Terms } from "./contender.ts";
 
@@ -19,6 +20,8 @@ export interface Result {
 }
 
 const LOAD_SAMPLE_MS = 10_000;
+/** refit starts one on each changed node, and deletes it again. */
+const TEST_PODS = `Pod/${TEST_POD_NAMESPACE}/${TEST_POD_PREFIX}`;
 
 const sum = (values: readonly number[]): number => values.reduce((total, value) => total + value, 0);
 const tenths = (value: number): number => Math.round(value * 10) / 10;
@@ -30,7 +33,9 @@ async function faultsIn(lab: ApiLab, report: Report, { slots }: Terms): Promise<
   return [
     ...behind.map(({ metadata }) => `${metadata.name} was not upgraded`),
     ...report.breaches.map((budget) => `the budget ${budget} was breached`),
-    ...Object.keys(report.deletions).map((workload) => `${workload} lost a pod without an eviction`),
+    ...Object.keys(report.deletions)
+      .filter((workload) => !workload.startsWith(TEST_PODS))
+      .map((workload) => `${workload} lost a pod without an eviction`),
     ...report.marksLeft,
     ...(report.mostCordoned > slots ? [`${report.mostCordoned} nodes were out at once`] : []),
     ...(first?.node === second?.node ? [] : ["the first worker did not go alone"]),

@@ -75,6 +75,10 @@ class Creation {
     if (!created) return;
     this.created.set(refOf(created), created);
     if (status) await api.patch(`${refOf(created)}/status`, { status });
+    // The scheduler's binding leaves no trace in managedFields. Creating a pod on its node does, and the pod would pass
+    // for one whose controller sets `nodeName`.
+    if (object.kind === "Pod" && !object.metadata.annotations?.[MIRROR])
+      await api.patch(refOf(created), { metadata: { managedFields: [{}] } });
   }
 
   #ownersInLab(object: KubeObject): KubeObject["metadata"]["ownerReferences"] {
