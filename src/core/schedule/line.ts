@@ -12,6 +12,8 @@ import { FilterCache, Memo } from "../memo.ts";
 import type { Pass } from "../pass.ts";
 import { hasHandlers } from "../run/hooks.ts";
 import type { View } from "../view.ts";
+import { isConfined } from "./confined.ts";
+import { isRoomy } from "./room.ts";
 
 export const byName = (a: { name: string }, b: { name: string }): number => (a.name < b.name ? -1 : +(a.name > b.name));
 
@@ -77,9 +79,26 @@ export function landingNodes(pass: Pass): readonly NodeInfo[] {
   return pools.every(isSteered) ? upgraded.concat(...pools.map((pool) => unsteeredIn(pass, pool, version, false))) : [];
 }
 
+/** With fewer workers than this, a zone of a full cluster has about one node's worth of room. */
+const FEW_WORKERS = 30;
+
+/**
+ * In a small, full cluster, pods that move ahead fill a zone's upgraded nodes. The confined pods on its last old node
+ * then have nowhere to go, and that risk outweighs the little time that the moves save.
+ */
+function isCramped(pass: Pass): boolean {
+  const { world } = pass;
+  const { workers } = fleetOf(pass);
+  if (workers.reduce((count, { nodes }) => count + nodes.length, 0) >= FEW_WORKERS) return false;
+  const nodes = workers.flatMap((pool) => pool.nodes);
+  const hasConfined = ({ name }: NodeInfo): boolean =>
+    evictablePodsOn(world, name).some((pod) => isConfined(world, nodes, pod));
+  return !isRoomy(world, ...nodes) && nodes.some(hasConfined);
+}
+
 export function mayMoveAhead(pass: Pass): boolean {
   const { rollout, drain } = pass.spec;
   // A hook that prepares a node for its drain would come too late for pods that had already been moved.
   if (!rollout.moveAhead || !rollout.steer || !drain.enabled || hasHandlers(pass, "BeforeNodeDrain")) return false;
-  return pass.run.purpose === "change" && !pass.run.errandsOnly && canaryState(pass) === "passed";
+  return pass.run.purpose === "change" && !pass.run.errandsOnly && canaryState(pass) === "passed" && !isCramped(pass);
 }

@@ -221,8 +221,22 @@ export function podsOnTheirWay({ pods }: World): PodInfo[] {
 /** With nodes fuller than this, one that comes back has little more room than the next drain needs. */
 const ROOMY_SHARE = 2 / 3;
 
-export function isRoomy({ pods }: World, { name, allocatable, maxPods }: NodeInfo): boolean {
-  const { requests, pods: count } = pods.loadOf(name);
-  const shares = [requests.milliCpu / allocatable.milliCpu, requests.memoryBytes / allocatable.memoryBytes];
-  return ![...shares, count / maxPods].some((share) => share > ROOMY_SHARE);
+/** Whether the nodes, taken together, have room to spare. */
+export function isRoomy({ pods }: World, ...nodes: readonly NodeInfo[]): boolean {
+  const isShort = (used: (load: Load) => number, size: (node: NodeInfo) => number): boolean =>
+    nodes.reduce((over, node) => over + used(pods.loadOf(node.name)) - ROOMY_SHARE * size(node), 0) > 0;
+  return !(
+    isShort(
+      ({ requests }) => requests.milliCpu,
+      ({ allocatable }) => allocatable.milliCpu,
+    ) ||
+    isShort(
+      ({ requests }) => requests.memoryBytes,
+      ({ allocatable }) => allocatable.memoryBytes,
+    ) ||
+    isShort(
+      (load) => load.pods,
+      ({ maxPods }) => maxPods,
+    )
+  );
 }

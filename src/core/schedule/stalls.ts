@@ -9,7 +9,7 @@ import { demandOf } from "./demand.ts";
 import { availableNodes } from "./line.ts";
 import { Room } from "./room.ts";
 
-const mostUnavailable = ({ expectedPods, desiredHealthy }: Budget): number => expectedPods - desiredHealthy;
+export const mostUnavailable = ({ expectedPods, desiredHealthy }: Budget): number => expectedPods - desiredHealthy;
 
 function stallReason({ world }: Pass, node: string, budget: Budget, pod: PodInfo, homeless: number): Reason {
   const workload = world.workloadRefOf(pod);

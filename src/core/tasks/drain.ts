@@ -16,6 +16,7 @@ import { mayDrain, mayMoveAnyPod, mayMovePod } from "../guard/index.ts";
 import { canStillSpare } from "../guard/limits.ts";
 import type { Pass } from "../pass.ts";
 import { ensure } from "../requests.ts";
+import { roomKeptBy } from "../schedule/confinedFirst.ts";
 import { editShows } from "./nodeStages.ts";
 import { failed, goTo, STAGE_DONE, STAGE_WAITS, type StageResult, type StageWork } from "./task.ts";
 
@@ -139,9 +140,14 @@ export const drain: StageWork = (pass, task, evictor) => {
     pass.note(() => pods.map(reasonOf));
     return STAGE_WAITS;
   }
+  const isLeaving = (pod: PodInfo): boolean => evictor.isLeaving(pod);
+  const kept = standing === "bypass" ? undefined : roomKeptBy(pass, task, isLeaving);
   for (const pod of pods) {
-    if (!pass.apply(mayMovePod(pass, pod, (other) => evictor.isLeaving(other)))) continue;
-    if (!moveOff(pass, task, pod, evictor, standing === "bypass")) pass.hold("note", () => reasonOf(pod));
+    if (!pass.apply(mayMovePod(pass, pod, isLeaving))) continue;
+    const forRoom = kept?.reasonToWait(pod);
+    if (forRoom) pass.hold("note", () => forRoom);
+    else if (moveOff(pass, task, pod, evictor, standing === "bypass")) kept?.noteEvicted(pod);
+    else pass.hold("note", () => reasonOf(pod));
   }
   return STAGE_WAITS;
 };
