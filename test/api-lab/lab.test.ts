@@ -1,6 +1,9 @@
 import { expect, it } from "vitest";
+import { fleetText } from "../../bench/fleet.ts";
 import { refOf, waitFor } from "../../lab/api/index.ts";
 import { describeApiLab } from "../../lab/api/vitest.ts";
+import { setsNodeName } from "../../src/model/objects/pod.ts";
+import { wipe } from "./testing/cluster.ts";
 
 describeApiLab("the API lab", (lab) => {
   it("holds a real kubectl drain at a budget, and lets it finish once the budget opens", async () => {
@@ -49,5 +52,15 @@ describeApiLab("the API lab", (lab) => {
 
     expect(await api.find(refOf(items[0]))).toBeUndefined();
     expect(await observer.report()).toMatchObject({ breaches: ["data/db"], deletions: { "Deployment/data/db": 1 } });
+  });
+
+  it("loads pods onto their nodes as if the scheduler had put them there", async () => {
+    const { items } = JSON.parse([...fleetText({ workers: 2, profile: "loose", seed: 1 })].join(""));
+    await wipe(lab());
+    await lab().load(items);
+
+    const pods = (await lab().api.list("Pod")).filter(({ metadata }) => metadata.namespace.startsWith("team-"));
+    expect(pods.length).toBeGreaterThan(10);
+    expect(pods.filter(({ metadata, spec }) => !spec.nodeName || setsNodeName(metadata.managedFields))).toEqual([]);
   });
 });

@@ -96,6 +96,23 @@ describe("a drain that would stall", () => {
   });
 });
 
+it("evicts a node's zonal pods before a pod that could take their room", async () => {
+  // Two of db's pods need the two places on w-4, which is also where the scheduler would put w-1's other pod.
+  const parts = [
+    zonal("db", on(1, 1, 1, 2)),
+    fillers("w-1", 1),
+    fillers("w-2", 2),
+    fillers("w-3", 3),
+    fillers("w-4", 2),
+  ];
+  const scenario = cluster(4, parts);
+  for (const name of on(2, 3, 4))
+    scenario.faults.change({ kind: "node", put: { ...scenario.node(name), kubeletVersion: NEW } });
+  await scenario.complete();
+  const [first, second] = scenario.sim.evictions;
+  expect([first, second]).toMatchObject(Array(2).fill({ workload: "StatefulSet/default/db", replacementNode: "w-4" }));
+});
+
 it("does not run together two drains that would each hold a budget that the other needs", async () => {
   // Each of the two workloads has one pod in zone b and one in zone c, and no zone has a second node.
   const parts = [zonal("x", on(2, 3)), zonal("y", on(3, 2))];
@@ -106,20 +123,28 @@ it("does not run together two drains that would each hold a budget that the othe
 });
 
 describe("a generated cluster that is 85% full and has zonal volumes", () => {
-  it.each([1, 2])("gets through, no slower for moving pods ahead (seed %i)", async (seed) => {
+  async function rehearsalOf(shape, moveAhead) {
     const folder = mkdtempSync(join(tmpdir(), "refit-full-"));
     onTestFinished(() => rmSync(folder, { recursive: true }));
     const file = join(folder, "fleet.json");
-    writeFileSync(file, fullDump([...fleetText({ workers: 21, profile: "tight", seed })].join(""), 85));
+    writeFileSync(file, fullDump([...fleetText({ profile: "tight", ...shape })].join(""), 85));
     const target = { ...(await openDump(file, undefined, { to: NEW })), now: () => START };
-    const seconds = [];
-    for (const moveAhead of [true, false]) {
-      const spec = { ...target.spec, rollout: { ...target.spec.rollout, moveAhead } };
-      const view = viewWith(target, openRun(undefined, { spec, purpose: "change" }, START));
-      const rehearsal = await rehearse(view, assumedTimings(view, 120));
-      expect(rehearsal.outcome.result).toBe("completed");
-      seconds.push(rehearsal.seconds);
-    }
-    expect(seconds[0]).toBeLessThanOrEqual(1.03 * seconds[1]);
+    const spec = { ...target.spec, rollout: { ...target.spec.rollout, moveAhead } };
+    const view = viewWith(target, openRun(undefined, { spec, purpose: "change" }, START));
+    const rehearsal = await rehearse(view, assumedTimings(view, 120));
+    expect(rehearsal.outcome.result).toBe("completed");
+    return rehearsal;
+  }
+
+  it.each([1, 2])("gets through, no slower for moving pods ahead (seed %i)", async (seed) => {
+    const shape = { workers: 50, seed };
+    const [ahead, plain] = [await rehearsalOf(shape, true), await rehearsalOf(shape, false)];
+    expect(ahead.seconds).toBeLessThanOrEqual(1.03 * plain.seconds);
+  });
+
+  it("has no pod moved ahead if it is small", async () => {
+    const shape = { workers: 21, seed: 2 };
+    const [ahead, plain] = [await rehearsalOf(shape, true), await rehearsalOf(shape, false)];
+    expect(ahead.evictions).toEqual(plain.evictions);
   });
 });
