@@ -68,7 +68,7 @@ export const localVolume = (name, on, fields = {}) =>
 /** `parts` may nest. A step's `version` is NEW unless given. */
 export function simulate(parts, { traits = {}, ...options } = {}) {
   const clock = new VirtualClock(START);
-  const sim = new Simulation({ clock, traits: { ...TRAITS, ...traits }, contents: parts.flat(3), ...options });
+  const sim = new Simulation({ clock, traits: { ...TRAITS, ...traits }, contents: parts.flat(Infinity), ...options });
   const fencing = { epoch: 1, signal: new AbortController().signal };
   const podNamed = (name) => [...sim.world.pods.all.values()].find((one) => one.name === name);
   let steps = 0;
@@ -102,7 +102,7 @@ export const SELF_ROLLING = { ...MANAGED, machines: "self-rolling", kubeletSkew:
 /** Puts the nodes among the parts into a group for each pool. `fields` are the groups' own, by pool. */
 export function inGroups(parts, fields = {}) {
   const groups = new Map();
-  const changes = parts.flat(3).flatMap((change) => {
+  const changes = parts.flat(Infinity).flatMap((change) => {
     if (change.kind !== "node") return change;
     const { name, labels, controlPlane: leads, kubeletVersion: version } = change.put;
     const pool = leads ? "control-plane" : labels[POOL_LABEL];
