@@ -9,6 +9,7 @@ import { rehearse } from "../../src/app/plan/rehearse.ts";
 import { assumedTimings } from "../../src/app/plan/timings.ts";
 import { openDump } from "../../src/app/target/copies.ts";
 import { viewWith } from "../../src/app/target/target.ts";
+import { RETRYABLE, RefitError } from "../../src/model/errors.ts";
 import { ZONE_LABEL } from "../../src/model/names.ts";
 import { GIB } from "../../src/sim/objects.ts";
 import { app, controlPlane, NEW, START, volume, workers } from "../../src/sim/testing/builders.ts";
@@ -96,21 +97,34 @@ describe("a drain that would stall", () => {
   });
 });
 
-it("evicts a node's zonal pods before a pod that could take their room", async () => {
-  // Two of db's pods need the two places on w-4, which is also where the scheduler would put w-1's other pod.
-  const parts = [
-    zonal("db", on(1, 1, 1, 2)),
-    fillers("w-1", 1),
-    fillers("w-2", 2),
-    fillers("w-3", 3),
-    fillers("w-4", 2),
-  ];
-  const scenario = cluster(4, parts);
+/** Only w-1 is old. Two of db's pods need the two places on w-4, where the scheduler would also put w-1's other pod. */
+function lastOfItsZone() {
+  const others = [fillers("w-1", 1), fillers("w-2", 2), fillers("w-3", 3), fillers("w-4", 2)];
+  const scenario = cluster(4, [zonal("db", on(1, 1, 1, 2)), ...others]);
   for (const name of on(2, 3, 4))
     scenario.faults.change({ kind: "node", put: { ...scenario.node(name), kubeletVersion: NEW } });
+  return scenario;
+}
+
+it("evicts a node's zonal pods before a pod that could take their room", async () => {
+  const scenario = lastOfItsZone();
   await scenario.complete();
   const [first, second] = scenario.sim.evictions;
   expect([first, second]).toMatchObject(Array(2).fill({ workload: "StatefulSet/default/db", replacementNode: "w-4" }));
+});
+
+it("lets a node's other pods go when its zonal pods are held up by something else", async () => {
+  const scenario = lastOfItsZone();
+  const intercept = ({ kind, pod }) => {
+    if (kind === "evict" && pod.name.startsWith("db")) throw new RefitError(RETRYABLE, "a webhook does not answer");
+  };
+  scenario.start({ line: { intercept } });
+  await scenario.wait(300);
+  expect(await scenario.why("w-1")).toContainEqual(
+    expect.objectContaining({ message: expect.stringContaining("whose room it could take") }),
+  );
+  await scenario.wait(600);
+  expect(scenario.sim.evictions).toMatchObject([{ workload: "Deployment/default/w-1-0" }]);
 });
 
 it("does not run together two drains that would each hold a budget that the other needs", async () => {

@@ -138,7 +138,7 @@ export function mayCordon(view: RunView, pool: Pool, { node }: Task): Verdict {
 
 export const mayDrain = (view: RunView, { node }: Task): Verdict => controlPlaneLooksHealthy(view, node);
 
-const podsAreTheProof = (view: RunView): boolean =>
+export const podsAreTheProof = (view: RunView): boolean =>
   Boolean(canaryOf(view)?.untested?.length) && canaryState(view) === "proving";
 
 /** The usual case, in which `mayMovePod` allows whatever the pod. */

@@ -113,15 +113,21 @@ export class Room {
   /** Whether there is room for that many pods like this one. */
   hasRoomFor(pod: PodInfo, count: number): boolean {
     if (this.#missFor(pod, count)) return false;
+    const isEnough = this.placesFor(pod, count) >= count;
+    if (!isEnough) this.#noteMiss(pod, "full", count);
+    return isEnough;
+  }
+
+  /** For how many pods like this one there is room. It stops counting at `enough`. */
+  placesFor(pod: PodInfo, enough: number): number {
     const admits = this.#admitting(pod);
     let found = 0;
-    for (let step = 0; step < this.#nodes.length && found < count; step++) {
+    for (let step = 0; step < this.#nodes.length && found < enough; step++) {
       const space = this.#spaceAt((this.#cursor + step) % this.#nodes.length);
       if (space && this.#holds(space, pod) && !this.#isOut(space.node) && admits(space.node))
         found += timesFitting(space, pod.requests);
     }
-    if (found < count) this.#noteMiss(pod, "full", count);
-    return found >= count;
+    return found;
   }
 
   /** Tells whether any of the nodes have room for so many pods of that size, and looks at no more of them than it must. */

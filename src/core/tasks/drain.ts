@@ -141,7 +141,7 @@ export const drain: StageWork = (pass, task, evictor) => {
     return STAGE_WAITS;
   }
   const isLeaving = (pod: PodInfo): boolean => evictor.isLeaving(pod);
-  const kept = standing === "bypass" ? undefined : roomKeptBy(pass, task, isLeaving);
+  const kept = roomKeptBy(pass, task, isLeaving);
   for (const pod of pods) {
     if (!pass.apply(mayMovePod(pass, pod, isLeaving))) continue;
     const forRoom = kept?.reasonToWait(pod);
